@@ -1,0 +1,1 @@
+"""Bayesian distributional regression, written as in brms."""
