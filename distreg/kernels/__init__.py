@@ -1,0 +1,1 @@
+"""Elementwise expressions and the compiled kernels that evaluate them."""
