@@ -65,7 +65,7 @@ def resolve(
         bounded = [
             next((row for row in matched if getattr(row, side) is not None), None) for side in ("lb", "ub")
         ]
-        lb, ub = bounded[0] and bounded[0].lb, bounded[1] and bounded[1].ub
+        lb, ub = bounded[0].lb if bounded[0] else None, bounded[1].ub if bounded[1] else None
         used.update([winner, *(row.key for row in bounded if row)])
         resolved.append(_resolved(target, distribution, lb, ub, is_default=winner is None))
 
@@ -101,15 +101,20 @@ def _lines(calls: Iterable[str], count: int) -> str:
 
 
 def _unmatched(row: Prior, known: Collection[Key]) -> str:
-    def words(key: Key) -> set[str]:
-        return {word for word in key if word}
+    wanted = row.key
+    words = {word.casefold() for word in wanted} - {"", "b"}
+    letters = set("".join(words))
 
-    def differences(key: Key) -> int:
+    def differences(key: Key) -> tuple[int, int]:
         # A right name in the wrong field (dpar for nlpar or class) is nearer than a wrong name.
-        return sum(a != b for a, b in zip(key, row.key, strict=True)) - 2 * len(words(key) & words(row.key))
+        missing = words - {word.casefold() for word in key}
+        return len(missing), sum(a != b for a, b in zip(key, wanted, strict=True))
+
+    def roughly(key: Key) -> tuple[int, ...]:
+        return *differences(key), len(letters ^ set("".join(key).casefold()))
 
     # Text likeness is costly, so it only orders the keys that differ least.
-    shortlist = {" ".join(key): key for key in heapq.nsmallest(2000, known, key=differences)}
+    shortlist = {" ".join(key): key for key in heapq.nsmallest(2000, known, key=roughly)}
     by_text = [shortlist[text] for text in nearest(" ".join(row.key), shortlist)]
     best = sorted(by_text, key=differences)[:_MOST_LISTED]
     if not best:

@@ -134,6 +134,6 @@ def resolved_from_dict(stored: Mapping[str, Any]) -> tuple[Resolved, ...]:
         return record | bounds | {field: value and Distribution(value[0], value[1:])}
 
     return tuple(
-        Resolved(**fields(r, "distribution") | {"target": Target(**fields(r["target"], "default"))})
+        Resolved(**fields(r | {"target": Target(**fields(r["target"], "default"))}, "distribution"))
         for r in stored["priors"]
     )
