@@ -7,3 +7,17 @@ MAX_TERMS = 10_000  # terms of one formula, once `*`, `:`, `/` and `^` are expan
 MAX_INTERACTION_ORDER = 32  # variables in one interaction
 MAX_EXPANSION_STEPS = 1_000_000  # terms formed on the way to those, repeats included
 MAX_FORMULAS = 1_000  # parameters that have a formula in one model
+
+# Processing trees: each limit is for all the trees of one model together.
+MAX_TREE_TEXT = 200_000  # characters in the expressions, or in their file
+MAX_TREE_BRANCHES = 2_000  # branches, once products of sums are multiplied out
+MAX_TREE_DEPTH = 50  # parameters along one branch
+MAX_TREE_CATEGORIES = 500  # also the limit of the categorical and multinomial families
+MAX_TREE_PARAMETERS = 200
+
+# Design matrices.
+MAX_DESIGN_COLUMNS = 5_000  # columns of one matrix: population-level, of a group term or of a smooth
+MAX_DESIGN_CELLS = 500_000_000  # rows times columns of one such matrix, which is 4 GB
+MAX_BASIS_SIZE = 500  # `k` of a smooth, and the columns of `bs()` and `ns()`
+MAX_POLYNOMIAL_DEGREE = 25  # of `poly()`, `bs()` and `ns()`
+MAX_MONOTONIC_STEPS = 1_000  # steps from the lowest value of a `mo()` term to its highest
