@@ -2,11 +2,10 @@ import math
 
 import mpmath
 import numpy as np
-import pytensor
-import pytensor.tensor as pt
 import pytest
 from scipy import integrate, stats
 
+from distreg.kernels.pointwise import differentiate
 from distreg.priors import Distribution, Target, log_density, parse_distribution, prior, resolve
 from distreg.priors.catalog import SCALARS
 
@@ -51,19 +50,15 @@ def test_every_distribution_has_a_case():
 
 @pytest.mark.parametrize(("text", "reference"), CASES.items(), ids=list(CASES))
 class TestAgainstScipy:
-    def test_tensor_log_density_and_gradient(self, text, reference):
+    def test_kernel_and_its_gradient(self, text, reference):
         distribution = parse_distribution(text)
-        x, args = pt.dscalar(), [pt.dscalar() for _ in distribution.args]
-        value = log_density(distribution.name)(x, *args)
-        function = pytensor.function(
-            [x, *args], [value, pt.grad(value, x)], mode=pytensor.Mode("py", None), on_unused_input="ignore"
-        )
-        for at in reference.ppf(PROBABILITIES):
-            got, slope = function(at, *distribution.args)
-            assert got + distribution.log_constant == pytest.approx(reference.logpdf(at), abs=1e-8)
-            step = 1e-5 * min(1 + abs(at), *(abs(at - end) for end in distribution.support))
-            rise = reference.logpdf(at + step) - reference.logpdf(at - step)
-            assert slope == pytest.approx(rise / (2 * step), rel=1e-4, abs=1e-4)
+        density, (first, last) = log_density(distribution.name), distribution.support
+        x = reference.ppf(PROBABILITIES)
+        value, slopes = differentiate(lambda *inputs: [density(*inputs)], x, *distribution.args)
+        np.testing.assert_allclose(value + distribution.log_constant, reference.logpdf(x), rtol=0, atol=1e-9)
+        step = 1e-5 * np.min([1 + abs(x), x - first, last - x], axis=0)
+        rise = reference.logpdf(x + step) - reference.logpdf(x - step)
+        np.testing.assert_allclose(slopes[0], rise / (2 * step), rtol=1e-4, atol=1e-4)
 
     def test_whole(self, text, reference):
         r = resolved(text)
