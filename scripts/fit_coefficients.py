@@ -29,7 +29,12 @@ FITS = {
         1,
         26,
     ),
-    "GAMMALN": ("gammaln(2 + t) / t, for |t| <= 1/2", lambda t: mp.loggamma(2 + t + NUDGE) / (t + NUDGE), 0.5, 18),
+    "GAMMALN": (
+        "gammaln(2 + t) / t, for |t| <= 1/2",
+        lambda t: mp.loggamma(2 + t + NUDGE) / (t + NUDGE),
+        0.5,
+        18,
+    ),
     "DIGAMMA": (
         "digamma(x) / (x - root), in t = x - 3/2, for |t| <= 1/2",
         lambda t: mp.digamma(t + 1.5) / (t + 1.5 - ROOT),

@@ -111,7 +111,7 @@ def cached_cfunc(function: Callable[..., Any], signature: Any, **options: Any) -
     source = Path(inspect.getfile(function)).read_bytes()
     settings = {name: sorted(v) if isinstance(v, frozenset) else v for name, v in sorted(options.items())}
     types = sigutils.normalize_signature(signature)
-    compiled = CFunc(function, types, locals={}, options=options)
+    compiled: Any = CFunc(function, types, locals={}, options=options)
     compiled._cache = _FunctionCache(cache_key(source, function.__qualname__, str(types), settings))
     compiled.compile()
     return compiled

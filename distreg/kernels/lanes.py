@@ -7,9 +7,10 @@ survive, and only `fma` may fuse.
 
 import itertools
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 REAL, MASK, BITS = "double", "i1", "i64"
 
@@ -26,7 +27,7 @@ class Code:
         self.externals: set[str] = set()
         self.block = "entry"
         self.live = self.constant(1, MASK)  # The lanes that hold a row.
-        self._known: dict[str, str] = {}
+        self._known: dict[Hashable, Any] = {}
         self._numbers = itertools.count()
 
     def type(self, kind: str) -> str:
@@ -41,6 +42,13 @@ class Code:
             self._known[instruction] = f"%{self.fresh()}"
             self.lines.append(f"{self._known[instruction]} = {instruction}")
         return self._known[instruction]
+
+    def once[T](self, key: Hashable, write: Callable[[], T]) -> T:
+        """Like `scalar`, for a stretch of code with loops, which a derivative often asks for again."""
+        if key not in self._known:
+            result = write()  # This may replace the table.
+            self._known[key] = result
+        return self._known[key]
 
     def emit(self, kind: str, instruction: str) -> Value:
         return Value(self, kind, self.scalar(instruction))
@@ -240,4 +248,7 @@ def call(symbol: str, arguments: Sequence[Value], *extra: str) -> Value:
         value = code.scalar(f'call double @"{symbol}"({", ".join([*scalars, *extra])})')
         return [count + 1.0, code.emit(REAL, f"insertelement {result}, double {value}, i32 {lane}")]
 
-    return repeat([code.constant(0.0)] * 2, lambda state: state[0] <= order, step)[1]
+    def write() -> Value:
+        return repeat([code.constant(0.0)] * 2, lambda state: state[0] <= order, step)[1]
+
+    return code.once((symbol, *map(str, arguments)), write)

@@ -95,16 +95,12 @@ ret void
 
 def _forward(code: Code, tape: Tape, inputs: Sequence[Value]) -> list[Value]:
     values = list(inputs)
-    several: dict[object, list[Value]] = {}  # The steps for the results of one loop share its code.
     for step in tape.steps[len(inputs) :]:
         arguments = [values[place] for place in step.arguments]
         if step.name == "constant":
             value = code.constant(float.fromhex(step.detail))
         elif step.name == "loop":
-            key = step.detail, step.arguments
-            if key not in several:
-                several[key] = _loop(code, *step.detail, [x.real() for x in arguments])
-            value = several[key][step.output]
+            value = _loop(code, step.detail[0], step.detail[1], [x.real() for x in arguments])[step.output]
         elif step.name == "graph":
             value = _results(code, step.detail[0], arguments)[step.output]
         else:
@@ -146,7 +142,8 @@ def _loop(code: Code, body: Tape, is_while: bool, arguments: list[Value]) -> lis
         return [state[0] + 1.0, *_results(code, body, [*state[1 : 1 + n_carried], *fixed])]
 
     zero = code.constant(0.0)
-    return repeat([zero, *carried, *[zero] * is_while], running, step)[1:]
+    start = [zero, *carried, *[zero] * is_while]
+    return code.once((body, is_while, *map(str, arguments)), lambda: repeat(start, running, step)[1:])
 
 
 def _backward(
@@ -197,7 +194,9 @@ def _shares(
     elif step.name == "loop":
         raise FormulaError("A loop has no derivative. Keep parameters out of it, or write it out.")
     else:
-        tape = pullback(Elemwise(step.op), [pt.scalar(dtype=dtype) for dtype in step.takes], step.output, wanted)
+        tape = pullback(
+            Elemwise(step.op), [pt.scalar(dtype=dtype) for dtype in step.takes], step.output, wanted
+        )
         shares = _results(out.code, tape, [*reals, adjoint.value])
     return {i: _Adjoint(share, adjoint.live) for i, share in zip(wanted, shares, strict=True)}
 

@@ -19,8 +19,8 @@ def host() -> tuple[str, str, str]:
 
 
 def vector_width() -> int:
-    """How many rows one instruction handles."""
-    return 8 if "+avx512f" in host()[2].split(",") else 4
+    """How many rows a kernel handles at once. AVX-512 has registers enough to interleave two vectors."""
+    return 16 if "+avx512f" in host()[2].split(",") else 4
 
 
 def target() -> llvm.TargetMachine:
@@ -40,9 +40,11 @@ def assemble(text: str) -> bytes:
 
     The text is already vectorised and free of repeats, so LLVM's optimiser is left out.
     """
+    generator = target()
     module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = generator.triple, str(generator.target_data)
     module.verify()
-    return target().emit_object(module)
+    return generator.emit_object(module)
 
 
 def link(code: bytes, name: str, symbols: Mapping[str, int]) -> int:

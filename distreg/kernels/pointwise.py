@@ -59,12 +59,10 @@ class Kernel:
         buffer = np.zeros((n_blocks, n_slots, BLOCK))
         buffer[:, inputs + outputs : inputs + 2 * outputs] = 1
         run, pointer = _SIGNATURE(self.address), buffer.ctypes.data
-        if not (operands or found):
-            return found
-        with np.nditer(
+        with np.nditer(  # type: ignore[call-overload]
             [*operands, *found],
             flags=["external_loop", "buffered", "zerosize_ok"],
-            op_flags=[["readonly"]] * inputs + [["writeonly"]] * len(found),  # type: ignore[arg-type]
+            op_flags=[["readonly"]] * inputs + [["writeonly"]] * len(found),
             op_dtypes=[np.float64] * (inputs + len(found)),
             order="C",
             buffersize=n_blocks * BLOCK,

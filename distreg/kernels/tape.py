@@ -11,10 +11,10 @@ import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import TypeCastingOp, ViewOp
+from pytensor.conditional.op import IfElse
 from pytensor.gradient import DisconnectedGrad, NullTypeGradError, ZeroGrad
 from pytensor.graph.basic import Constant
 from pytensor.graph.traversal import toposort
-from pytensor.ifelse import IfElse
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor.basic import MakeVector, ScalarFromTensor, TensorFromScalar
@@ -147,7 +147,11 @@ class _Recorder:
                     for i, out in enumerate(node.outputs)
                 ]
             case ZeroGrad() | DisconnectedGrad():
-                return [_each(lambda place: self.add(Step("detach", (place,), self.steps[place].dtype)), places[0])]
+                return [
+                    _each(
+                        lambda place: self.add(Step("detach", (place,), self.steps[place].dtype)), places[0]
+                    )
+                ]
             case OpFromGraph() | ViewOp() if self._has_own_gradient(node):
                 return self.wrapped(node, places)
             case OpFromGraph():
@@ -164,9 +168,8 @@ class _Recorder:
             case MakeVector():
                 return [np.array(places, dtype=int)]
             case DimShuffle():
-                return [np.expand_dims(places[0].transpose(*op.shuffle, *op.drop), op.augment).reshape(
-                    [1 if axis == "x" else places[0].shape[axis] for axis in op.new_order]
-                )]
+                shape = [1 if axis == "x" else places[0].shape[axis] for axis in op.new_order]
+                return [places[0].transpose([*op.shuffle, *op.drop]).reshape(shape)]
             # The sum or mean of a lone scalar was surely meant to span rows.
             case CAReduce() if places[0].size and (places[0].ndim or node.outputs[0].dtype == "bool"):
                 pair = functools.partial(self.scalar, op.scalar_op, 0, node.outputs[0].dtype)
