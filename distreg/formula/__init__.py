@@ -15,9 +15,10 @@ from distreg.formula.expr import (
     variables,
     walk,
 )
-from distreg.formula.formula import Formula, as_formula, bf, lf, nlf
+from distreg.formula.formula import Formula
 from distreg.formula.parser import parse_expression
 from distreg.formula.predictor import parse_linear, parse_nonlinear
+from distreg.formula.specify import as_formula, bf, lf, nlf
 from distreg.formula.terms import GroupTerm, Linear, MonotonicTerm, Nonlinear, SmoothTerm, Term
 from distreg.formula.update import update_formula
 

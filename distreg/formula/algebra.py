@@ -54,6 +54,8 @@ def expand(expr: Expr, budget: Budget) -> Expansion:
     terms = tuple(tuple(variables[i] for i in sorted(term)) for term in numbered)
     # A long call that enters many interactions is long in each of their labels.
     budget.spend(sum((v.span.end - v.span.start) // 16 for term in terms for v in term), expr)
+    if algebra.idle:
+        warn(str(error_at(*algebra.idle)))
     return Expansion(terms, algebra.intercept, algebra.reserved)
 
 
@@ -63,6 +65,7 @@ class _Algebra:
         self.numbers: dict[Expr, int] = {}
         self.intercept = True
         self.reserved: Name | None = None
+        self.idle: tuple[Expr, str] | None = None  # An operation that has no effect, and a word on it.
 
     def terms(self, expr: Expr, adding: bool) -> _Terms:
         first, steps = chain(expr, OPERATORS)
@@ -120,7 +123,7 @@ class _Algebra:
             message = (
                 "This removes nothing, as no such term comes before it. For a difference write I(a - b)."
             )
-            warn(str(error_at(where.children[-1], message)))
+            self.idle = where.children[-1], message
         for term in unwanted:
             terms.pop(term, None)
 
@@ -150,7 +153,7 @@ class _Algebra:
             message = "'^' crosses terms up to a whole-number order, as in (a + b + c)^2."
             raise error_at(step, f"{message} {ARITHMETIC}")
         if len(base) == 1:
-            warn(str(error_at(step, "'^' crosses terms, so here it does nothing. For a power write I(x^2).")))
+            self.idle = step, "'^' crosses terms, so here it does nothing. For a power write I(x^2)."
         terms = base
         for _ in range(int(order) - 1):
             previous, terms = terms, self.interact(base, terms, step)

@@ -5,6 +5,18 @@ from collections.abc import Collection, Sequence
 from distreg.errors import suggestion
 from distreg.formula.expr import Call, Expr, Literal, Name, Unary, error_at
 
+# What may follow the response's bar, and the arguments of each.
+ADDITIONS = {
+    "dec": ("x",),
+    "trials": ("x",),
+    "weights": ("x", "scale"),
+    "se": ("x", "sigma"),
+    "cens": ("x", "y2"),
+    "trunc": ("lb", "ub"),
+    "thres": ("x", "gr"),
+    "tree": ("x",),
+}
+
 
 def bind_arguments(
     call: Call, names: Sequence[str], *, required: int = 0, lacking: Collection[str] = ()

@@ -5,7 +5,7 @@ code that reads a tree should go through `walk`, `fold` or `chain`.
 """
 
 from collections.abc import Callable, Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
@@ -24,7 +24,7 @@ class Span(NamedTuple):
 class Node:
     """What all nodes share. Equality ignores where a node was written, and spare brackets."""
 
-    span: Span = Span()
+    span: Span = field(default_factory=Span)
     bracketed: bool = False
 
     @property

@@ -1,8 +1,8 @@
-"""A model's formulas together, and `bf`, `lf` and `nlf`, which make them."""
+"""A model's formulas together, in one record."""
 
 import math
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
@@ -11,12 +11,11 @@ from typing import Any
 
 from distreg.errors import ArgumentError, FormulaError, LimitError
 from distreg.formula.deparse import quote
-from distreg.formula.expr import Binary, Expr, Name, Unary, error_at, operands
+from distreg.formula.expr import Expr, Name, error_at
 from distreg.formula.parser import parse_expression
-from distreg.formula.predictor import linear, nonlinear, parse_linear, parse_nonlinear
+from distreg.formula.predictor import parse_linear, parse_nonlinear
 from distreg.formula.response import Additions, read_left, write_left
-from distreg.formula.terms import Linear, Nonlinear, Term
-from distreg.formula.unsupported import OPTIONS
+from distreg.formula.terms import Linear, Nonlinear
 from distreg.limits import MAX_FORMULAS
 
 _NO_MAIN = Linear("")
@@ -58,10 +57,8 @@ class Formula:
         for name, value in self.fixed.items():
             if name in self.parts:
                 raise error_at(targets[name], f"{name!r} has a formula and is fixed at {value:g}. Keep one.")
-        if ("mu" in self.parts or "mu" in self.fixed) and self.main not in (
-            _NO_MAIN,
-            Linear("", center=False),
-        ):
+        main_is_empty = isinstance(self.main, Linear) and self.main.is_constant
+        if ("mu" in self.parts or "mu" in self.fixed) and not main_is_empty:
             message = "'mu' is given twice, as the main formula is the one for mu. Keep one."
             raise error_at(targets.get("mu", Name("mu")), message)
         _refuse_cycles({"mu": self.main, **self.parts})
@@ -71,28 +68,15 @@ class Formula:
         """False for what `lf` and `nlf` give, until it is added to a `bf`."""
         return bool(self.main.text)
 
-    def __add__(self, other: Formula | str) -> Formula:
-        other = other if isinstance(other, Formula) else lf(other)
-        if self.has_main and other.has_main:
-            raise FormulaError(
-                "Both sides of '+' have a main formula, and distreg does not support multivariate models. "
-                "Fit one model for each response; add a parameter's formula with lf() or nlf()."
+    def __add__(self, other: Formula) -> Formula:
+        if not isinstance(other, Formula):
+            raise ArgumentError(
+                f"Only bf(), lf() and nlf() can be added together; got {reprlib.repr(other)}. "
+                "Put a formula's text in lf(), and pass a family or a prior to brm()."
             )
-        for name, target in other.targets.items():
-            if name in self.parts:
-                raise error_at(target, f"{name!r} has two formulas. Keep one.")
-        for name in other.fixed:
-            if name in self.fixed:
-                raise FormulaError(f"{name!r} is fixed twice. Keep one value.")
-        return replace(
-            other if other.has_main else self,
-            parts={**self.parts, **other.parts},
-            targets={**self.targets, **other.targets},
-            fixed={**self.fixed, **other.fixed},
-        )
+        return join([self, other])
 
-    def __radd__(self, other: str) -> Formula:
-        return (lf(other) if self.has_main else bf(other)) + self
+    __radd__ = __add__  # Reached only when the other side is not a Formula.
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -126,157 +110,40 @@ class Formula:
                 additions,
                 _NO_MAIN if saved["main"] is None else _from_dict(saved["main"]),
                 {part["name"]: _from_dict(part) for part in saved["parts"]},
-                fixed={name: _number(name, value) for name, value in saved["fixed"].items()},
+                fixed={name: fixed_value(name, value) for name, value in saved["fixed"].items()},
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise FormulaError(f"This is not a saved formula: {reprlib.repr(saved)}.") from error
 
 
-def bf(*formulas: str | Formula, nl: bool = False, center: bool = True, **fixed: float | str) -> Formula:
-    """Specify a model's formulas.
-
-    Parameters
-    ----------
-    *formulas : str or Formula
-        First the main formula, `"response | additions ~ terms"`, or an earlier `bf`. Then a
-        linear formula for any other parameter (`"sigma + beta ~ x"` sets both), or an `lf` or `nlf`.
-    nl : bool
-        Read the main right-hand side as arithmetic on parameters and columns.
-    center : bool
-        False makes the main intercept an ordinary coefficient, as `0 + Intercept` does.
-    **fixed : float or str
-        A parameter's value on its natural scale (`bias=0.5`), or its formula (`sigma="~ x"`).
-
-    Examples
-    --------
-    >>> bf("time | dec(resp) ~ rotate + (1 | person)", "bs + ndt ~ rotate", bias=0.5)
-    time | dec(resp) ~ rotate + (1 | person)
-    bs ~ rotate
-    ndt ~ rotate
-    bias = 0.5
-    """
-    _check_flags(nl=nl, center=center)
-    if not formulas:
-        raise ArgumentError("bf() needs a formula, such as bf('y ~ x').")
-    first, *rest = formulas
-    if not isinstance(first, Formula):
-        left, right = sides(first)
-        response, additions = read_left(left) if left else (None, {})
-        first = Formula(response, additions, nonlinear(right) if nl else linear(right))
-    main = as_formula(first).main
-    if isinstance(main, Linear):
-        main = parse_nonlinear(main.text) if nl else replace(main, center=main.center and center)
-    check_response(first.response, main)
-    return replace(first, main=main) + _parts(tuple(rest), fixed, nl=False, center=True)
-
-
-def lf(*formulas: str | Formula, center: bool = True, **fixed: float | str) -> Formula:
-    """Specify linear formulas for parameters, to add to a `bf`, whose arguments these are.
-
-    Examples
-    --------
-    >>> bf("y ~ x") + lf("sigma ~ z", center=False)
-    y ~ x
-    sigma ~ z
-    """
-    _check_flags(center=center)
-    return _parts(formulas, fixed, nl=False, center=center)
-
-
-def nlf(*formulas: str | Formula, **fixed: float | str) -> Formula:
-    """Specify a non-linear formula for a parameter, to add to a `bf`.
-
-    Parameters
-    ----------
-    *formulas : str or Formula
-        First the non-linear formula. As in brms, any that follow it are linear.
-    **fixed : float or str
-        As for `bf`.
-
-    Examples
-    --------
-    >>> bf("y ~ x") + nlf("sigma ~ a * exp(b * x)", "a + b ~ 1")
-    y ~ x
-    sigma ~ a * exp(b * x)
-    a ~ 1
-    b ~ 1
-    """
-    if not formulas:
-        raise ArgumentError("nlf() needs a formula first, such as nlf('sigma ~ a * exp(b * x)').")
-    return _parts(formulas, fixed, nl=True, center=True)
-
-
-def as_formula(formula: str | Formula) -> Formula:
-    """Take a model's formula as text or as a `Formula`, and require its main formula."""
-    if not isinstance(formula, Formula):
-        return bf(formula)
-    if not formula.has_main:
-        raise FormulaError(
-            "lf() and nlf() give no main formula. Add them to one: bf('y ~ x') + lf('sigma ~ z')."
-        )
-    return formula
-
-
-def sides(text: str) -> tuple[Expr | None, Expr]:
-    """Parse a formula, and split it at its tilde."""
-    if not isinstance(text, str):
-        raise ArgumentError(
-            f"A formula is a string such as 'y ~ x', or comes from bf(); got {reprlib.repr(text)}. "
-            "Pass several formulas as separate arguments of bf(), and a family or prior to brm()."
-        )
-    match expr := parse_expression(text):
-        case Binary("~", left, right):
-            return left, right
-        case Unary("~", right):
-            return None, right
-    raise error_at(expr, "A formula needs a '~', as in 'y ~ x'.")
-
-
-def check_response(response: Expr | None, main: Linear | Nonlinear) -> None:
-    """Refuse a response that predicts itself."""
-    if response and isinstance(main, Linear) and (term := Term((response,))) in main.terms:
-        spot = main.terms[main.terms.index(term)].factors[0]
-        raise error_at(spot, "The response cannot be its own predictor. Remove it from the right-hand side.")
-
-
-def _parts(
-    formulas: tuple[str | Formula, ...], keywords: Mapping[str, float | str], *, nl: bool, center: bool
-) -> Formula:
-    pieces = [
-        text if isinstance(text, Formula) else _part(*sides(text), nl=nl and i == 0, center=center)
-        for i, text in enumerate(formulas)
-    ]
-    for name, value in keywords.items():
-        if name in OPTIONS:
-            raise ArgumentError(f"distreg does not support the argument {name}= here. {OPTIONS[name]}")
-        if isinstance(value, str) and "~" in value:
-            left, right = sides(value)
-            if left and left != Name(name):
-                raise error_at(left, f"This formula is passed as {name}=, so write it as '~ ...'.")
-            pieces.append(_part(left or Name(name), right, nl=False, center=center))
-        else:
-            pieces.append(Formula(fixed={name: _number(name, value)}))
-    return sum(pieces, Formula())
-
-
-def _part(left: Expr | None, right: Expr, *, nl: bool, center: bool) -> Formula:
-    if left is None:
-        raise error_at(right, "Name the parameter that this formula predicts, as in 'sigma ~ x'.")
+def join(pieces: Iterable[Formula]) -> Formula:
+    """Put pieces together. No two may specify the same thing."""
+    first = Formula()
+    parts: dict[str, Linear | Nonlinear] = {}
     targets: dict[str, Name] = {}
-    for target in operands(left, "+"):
-        if not isinstance(target, Name) or target.name == ".":
-            message = "Expected a parameter's name, as in 'sigma ~ x' or 'sigma + beta ~ x'."
-            raise error_at(
-                target, f"{message} The response's formula comes first, and a link belongs to the family."
-            )
-        if target.name in targets:
-            raise error_at(target, f"{target.name!r} has two formulas. Keep one.")
-        targets[target.name] = target
-    predictor = nonlinear(right) if nl else linear(right, center=center)
-    return Formula(parts=dict.fromkeys(targets, predictor), targets=targets)
+    fixed: dict[str, float] = {}
+    for piece in pieces:
+        if piece.has_main:
+            if first.has_main:
+                raise FormulaError(
+                    "There are two main formulas, and distreg does not support multivariate models. "
+                    "Fit one model for each response; add a parameter's formula with lf() or nlf()."
+                )
+            first = piece
+        for name, target in piece.targets.items():
+            if name in parts:
+                raise error_at(target, f"{name!r} has two formulas. Keep one.")
+        for name in piece.fixed:
+            if name in fixed:
+                raise FormulaError(f"{name!r} is fixed twice. Keep one value.")
+        parts |= piece.parts
+        targets |= piece.targets
+        fixed |= piece.fixed
+    return replace(first, parts=parts, targets=targets, fixed=fixed)
 
 
-def _number(name: str, value: Any) -> float:
+def fixed_value(name: str, value: Any) -> float:
+    """Check the value that a parameter is held at."""
     number: Any = value
     if isinstance(value, Real) and not isinstance(value, bool) and abs(number) < math.inf:
         with suppress(OverflowError):
@@ -289,18 +156,9 @@ def _number(name: str, value: Any) -> float:
     raise ArgumentError(message)
 
 
-def _check_flags(**flags: object) -> None:
-    for name, value in flags.items():
-        if not isinstance(value, bool):
-            raise ArgumentError(f"{name}= must be True or False; got {reprlib.repr(value)}.")
-
-
 def _refuse_cycles(predictors: Mapping[str, Linear | Nonlinear]) -> None:
-    uses = {
-        name: {variable.name: variable for variable in predictor.variables()}
-        for name, predictor in predictors.items()
-        if isinstance(predictor, Nonlinear)
-    }
+    nested = {name: part for name, part in predictors.items() if isinstance(part, Nonlinear)}
+    uses = {name: {v.name: v for v in part.variables() if v.name in nested} for name, part in nested.items()}
     try:
         TopologicalSorter(uses).prepare()
     except CycleError as error:

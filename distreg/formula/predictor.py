@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from distreg.formula.algebra import ARITHMETIC, Budget, check_count, expand
-from distreg.formula.arguments import bind_arguments
+from distreg.formula.arguments import ADDITIONS, bind_arguments
 from distreg.formula.deparse import deparse
 from distreg.formula.expr import Binary, Call, Expr, Literal, Name, Unary, chain, error_at, walk
 from distreg.formula.parser import parse_expression
@@ -45,7 +45,7 @@ def nonlinear(expr: Expr) -> Nonlinear:
     """Keep a right-hand side as arithmetic."""
     check_side(expr)
     for node in walk(expr):
-        if isinstance(node, Binary) and node.op in BARS and isinstance(chain(node.left, ["+"])[0], Literal):
+        if _is_group_term(node):
             message = "A group term cannot be in a non-linear formula."
             raise error_at(node, f"{message} Put it in a parameter's own formula: 'a ~ 1 + (1 | g)'.")
     return Nonlinear(_text(expr), expr)
@@ -70,6 +70,11 @@ def check_variable(expr: Expr) -> None:
             raise error_at(node, "gr() belongs after the bar of a group term: (1 | gr(g, by = v)).")
         if isinstance(node, Call) and kind_of(node):
             raise error_at(node, f"{node.name}() must be a term of its own, on the right of '~'.")
+
+
+def _is_group_term(expr: Expr) -> bool:
+    """Whether a bar starts as `1 | g` or `1 + x | g` does, and so is not meant as a logical or."""
+    return isinstance(expr, Binary) and expr.op in BARS and isinstance(chain(expr.left, ["+"])[0], Literal)
 
 
 def _text(expr: Expr) -> str:
@@ -115,6 +120,10 @@ def check_factor(factor: Expr, *, in_group: bool) -> None:
         raise error_at(factor, f"{factor.op!r} does not join terms. {ARITHMETIC}")
     if kind == "group" and not factor.bracketed:
         raise error_at(factor, "A group term needs brackets around it, as in x + (1 | g).")
+    if isinstance(factor, Call) and factor.name in ADDITIONS and factor.name != "trunc":  # also R's rounding
+        raise error_at(factor, f"{factor.name}() belongs on the left of '~': y | {factor.name}(...) ~ x.")
+    if isinstance(factor, Call) and not kind and any(_is_group_term(argument) for argument in factor.args):
+        raise error_at(factor.args[0], "A group term is added to the others. Put a '+' before its bracket.")
     if kind != "group":
         for part in factor.children if kind else [factor]:
             check_variable(part)

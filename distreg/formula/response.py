@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from distreg.errors import suggestion
-from distreg.formula.arguments import as_flag, bind_arguments
+from distreg.formula.arguments import ADDITIONS, as_flag, bind_arguments
 from distreg.formula.deparse import deparse
 from distreg.formula.expr import Call, Expr, Literal, chain, error_at, operands, variables
 from distreg.formula.predictor import check_side, check_variable
@@ -11,16 +11,6 @@ from distreg.formula.unsupported import refuse_unsupported
 
 type Additions = Mapping[str, Mapping[str, Expr]]
 
-ADDITIONS = {
-    "dec": ("x",),
-    "trials": ("x",),
-    "weights": ("x", "scale"),
-    "se": ("x", "sigma"),
-    "cens": ("x", "y2"),
-    "trunc": ("lb", "ub"),
-    "thres": ("x", "gr"),
-    "tree": ("x",),
-}
 _EITHER = ("trunc", "thres")  # These need one argument or the other; the rest need their first.
 _FLAGS = ("scale", "sigma")
 

@@ -1,6 +1,7 @@
 """What the right-hand side of a formula holds, once it is expanded."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from distreg.formula.deparse import deparse
 from distreg.formula.expr import Call, Expr, Name, variables
@@ -176,4 +177,8 @@ class Nonlinear:
 
     def variables(self) -> tuple[Name, ...]:
         """The parameters and columns in the expression, each once."""
+        return self._variables
+
+    @cached_property
+    def _variables(self) -> tuple[Name, ...]:
         return variables(self.expr)

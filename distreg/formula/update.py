@@ -6,10 +6,11 @@ from distreg.errors import LimitError
 from distreg.formula.algebra import Budget, expand
 from distreg.formula.deparse import deparse
 from distreg.formula.expr import Binary, Call, Expr, Name, Unary, error_at, fold, variables, walk
-from distreg.formula.formula import Formula, as_formula, check_response, sides
+from distreg.formula.formula import Formula
 from distreg.formula.parser import parse_expression
 from distreg.formula.predictor import check_factor, nonlinear, parse_linear
 from distreg.formula.response import read_left
+from distreg.formula.specify import as_formula, check_response, sides
 from distreg.formula.terms import Linear, Nonlinear
 from distreg.limits import MAX_TEXT_LENGTH
 
