@@ -33,8 +33,14 @@ FAMILIES = {
     "acat": "ordinal:Acat",
     "zero_inflated_poisson": "wrappers.inflation:zero_inflated_poisson",
     "zero_inflated_negbinomial": "wrappers.inflation:zero_inflated_negbinomial",
-    "hurdle_lognormal": "wrappers.inflation:hurdle_lognormal",
+    "zero_inflated_binomial": "wrappers.inflation:zero_inflated_binomial",
+    "zero_inflated_beta_binomial": "wrappers.inflation:zero_inflated_beta_binomial",
+    "zero_inflated_beta": "wrappers.inflation:zero_inflated_beta",
     "zero_one_inflated_beta": "wrappers.inflation:zero_one_inflated_beta",
+    "hurdle_poisson": "wrappers.inflation:hurdle_poisson",
+    "hurdle_negbinomial": "wrappers.inflation:hurdle_negbinomial",
+    "hurdle_gamma": "wrappers.inflation:hurdle_gamma",
+    "hurdle_lognormal": "wrappers.inflation:hurdle_lognormal",
     "mixture": "wrappers.mixture:mixture",
     "categorical": "categorical:Categorical",
     "multinomial": "categorical:Multinomial",
@@ -43,7 +49,13 @@ FAMILIES = {
 }
 """Each name's constructor within this package, which is called as ``constructor(**family.options())``."""
 
-WRAPPERS: dict[str, str] = {}
+WRAPPERS = {
+    "weights": "wrappers.weights:Weighted",
+    "se": "wrappers.se:KnownError",
+    "cens": "wrappers.cens:Censored",
+    "trunc": "wrappers.trunc:Truncated",
+    "mixture": "wrappers.mixture:Mixture",
+}
 """The same for the wrappers that response additions put on: a saved fit names them, a user never does."""
 
 _SPELLINGS = {"normal": "gaussian", "ex_gaussian": "exgaussian"}

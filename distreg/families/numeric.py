@@ -1,0 +1,27 @@
+"""A family's expressions on arrays, for the samplers that need them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from distreg.families.base import Values
+from distreg.kernels.pointwise import evaluate
+
+
+def numeric(
+    expression: Callable[[Values], Sequence[Any]], like: Values
+) -> Callable[[Values], list[np.ndarray]]:
+    """A function of arrays that works out `expression`, for values with the names and lists of `like`."""
+    lengths = {name: len(value) if isinstance(value, list) else None for name, value in like.items()}
+
+    def kernel(*scalars: Any) -> list[Any]:
+        rest = iter(scalars)
+        x = {name: next(rest) if n is None else [next(rest) for _ in range(n)] for name, n in lengths.items()}
+        return list(expression(x))
+
+    def run(x: Values) -> list[np.ndarray]:
+        arrays = [item for name, n in lengths.items() for item in ([x[name]] if n is None else x[name])]
+        return evaluate(kernel, *arrays)
+
+    return run
