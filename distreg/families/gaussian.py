@@ -5,9 +5,8 @@ from pytensor.tensor import TensorVariable
 
 from distreg.families import scales
 from distreg.families.base import Columns, Family, Parameter, Scale, Values, tensors
+from distreg.families.links import LOCATION_LINKS
 from distreg.kernels import special
-
-LOCATION_LINKS = ("identity", "log", "inverse", "softplus", "squareplus")
 
 
 class Gaussian(Family):

@@ -14,6 +14,8 @@ from distreg.errors import FamilyError, suggestion
 from distreg.kernels import special
 from distreg.kernels.special import where, with_logs
 
+LOCATION_LINKS = ("identity", "log", "inverse", "softplus", "squareplus")
+MEAN_LINKS = ("log", "identity", "inverse", "softplus", "squareplus")
 POSITIVE_LINKS = ("log", "identity", "softplus", "squareplus")
 PROBABILITY_LINKS = ("logit", "probit", "probit_approx", "cloglog", "cauchit", "softit", "identity", "log")
 

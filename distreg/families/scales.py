@@ -31,9 +31,9 @@ def robust_sd(y: np.ndarray) -> float:
     return float(ranges or np.abs(y - q[3]).max() or abs(q[3]) or 1)
 
 
-def location(link: Link, y: np.ndarray) -> Scale:
-    """The scale of a mean or a location that has the units of y."""
-    sd = robust_sd(y)
+def location(link: Link, y: np.ndarray, sd: float | None = None) -> Scale:
+    """The scale of a mean or a location that has the units of y. `sd` is that of y unless given."""
+    sd = sd or robust_sd(y)
     if link.name == "identity":
         center = float(np.median(y))
         return Scale(center, 2.5 * sd, 2.5 * sd, 1.25 * sd, stan("student_t", 3, center, 2.5 * sd))
@@ -72,6 +72,18 @@ def dispersion(link: Link, y: np.ndarray) -> Scale:
     """The scale of a residual SD that has the units of y."""
     sd = robust_sd(y)
     return positive(link, sd, natural=stan("student_t", 3, 0, 1.25 * sd))
+
+
+def shape(link: Link, typical: float, start: float | None = None) -> Scale:
+    """The scale of a shape or a precision, of which only the order of magnitude is known."""
+    return positive(link, typical, natural=stan("lognormal", math.log(typical), 2.5), start=start)
+
+
+def delay(link: Link, y: np.ndarray, ceiling: float) -> Scale:
+    """The scale of the time that passes before any response, started below `ceiling`."""
+    typical = 0.7 * float(np.quantile(y, 0.1))
+    start = min(typical, 0.7 * ceiling)
+    return positive(link, typical, NARROW, natural=stan("uniform", 0, np.median(y)), df=math.inf, start=start)
 
 
 def probability(

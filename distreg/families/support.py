@@ -29,6 +29,10 @@ class Support:
         below = y <= self.upper if self.closed[1] else y < self.upper
         return above & below & np.isfinite(y) & ((y == np.floor(y)) if self.integer else True)
 
+    def inside(self, draws: np.ndarray) -> np.ndarray:
+        """Round to the nearest float inside an open interval the draws that were rounded onto its ends."""
+        return np.clip(draws, np.nextafter(self.lower, self.upper), np.nextafter(self.upper, self.lower))
+
     def __str__(self) -> str:
         limits = []
         if self.lower > -math.inf:

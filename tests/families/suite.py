@@ -60,6 +60,8 @@ class Case:
     mean: Callable | None = None
     """What the family's mean is the expectation of, given a dict of outcome columns. By default y, or
     for a family with one mean per category, the indicators of the atoms in their order."""
+    circular: bool = False
+    """Whether the mean is a direction."""
     extremes: Sequence[Mapping] = ()
     """Whole rows, outcome included, that are too far out to integrate or sample."""
     bad: Sequence = ()
@@ -197,14 +199,11 @@ class FamilySuite:
         columns = case.columns(rows)
         for method in case.methods:
             value, partials = case.run(method, columns)
-            partials = [p for p in partials if p is not None]
-            if len(partials) == len(case.free):
-                partials = [p for p, free in zip(partials, case.free, strict=True) if free]
             for i, partial in zip(np.flatnonzero(case.free), partials, strict=True):
                 # No one step suits every row, so each row may agree at any of several.
                 size = np.where(columns[i] == 0, 1, np.abs(columns[i]))
                 agrees = ~np.isfinite(value)
-                for step in size * np.array([[1e-3], [1e-4], [1e-5], [1e-6], [1e-7], [1e-9]]):
+                for step in size * np.array([[4e-3], [1e-3], [1e-4], [1e-5], [1e-6], [1e-7], [1e-9]]):
                     up, down = (
                         case.run(method, [*columns[:i], columns[i] + s, *columns[i + 1 :]])[0]
                         for s in (step, -step)
@@ -230,6 +229,9 @@ class FamilySuite:
             found = np.ravel(evaluate(fn, *(np.array([float(flat[key])]) for key in inputs)))
             if case.mean:
                 expected = sum(mass * np.asarray(case.mean(outcome)) for outcome, _, mass, _ in cells)
+            elif case.circular:
+                grid = np.linspace(-math.pi, math.pi, 4096, endpoint=False)
+                expected = np.angle(case.density({**point, "y": grid}) @ np.exp(1j * grid))
             elif found.size > 1:
                 expected = [mass for _, _, mass, _ in cells]
             else:
