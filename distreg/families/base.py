@@ -150,6 +150,8 @@ class Family:
     _links: Mapping[str, str] = {}
 
     def __init__(self, link: str | None = None, **links: str | None) -> None:
+        if missing := [name for name in ("name", "parameters") if not hasattr(self, name)]:
+            raise FamilyError(f"The family {type(self).__name__} must set `{missing[0]}` in its class body.")
         keys = {"link" if p.name == "mu" else f"link_{p.name}": p for p in self.parameters}
         chosen = {key: name for key, name in {"link": link, **links}.items() if name is not None}
         for key, name in chosen.items():
@@ -241,7 +243,7 @@ class Family:
 
     def log_density(self, x: Values) -> TensorVariable:
         """The log density of one row, with all its constants, from elementwise operations only."""
-        raise NotImplementedError
+        raise FamilyError(f"The {self.name} family has no density. Give it a log_density(self, x) method.")
 
     def log_cdf(self, x: Values) -> TensorVariable:
         """log P(Y <= y), for y within the support. Optional: ``cens()`` and ``trunc()`` need it."""
@@ -276,4 +278,6 @@ class Family:
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         """Draw the columns of `outcome` that are random, each of the given shape."""
-        raise NotImplementedError
+        raise FamilyError(
+            f"The {self.name} family cannot predict. Give it a sample(self, rng, x, shape) method."
+        )

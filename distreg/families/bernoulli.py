@@ -44,7 +44,7 @@ class Bernoulli(Family):
     def restore(self, columns: Columns, response: Response) -> Response:
         codes, levels = columns["y"].astype(int), self._levels
         y = (
-            pd.Categorical.from_codes(codes, levels)
+            pd.Categorical.from_codes(codes, pd.Index(levels))
             if isinstance(levels[0], str)
             else np.array(levels)[codes]
         )

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
@@ -60,7 +61,7 @@ def _log_i0e(kappa: TensorVariable) -> TensorVariable:
 def _coefficients() -> list[float]:
     """i0e(k) sqrt(k + c), which has a limit at infinity, as a polynomial in t = (k - c) / (k + c)."""
 
-    def smooth(t: np.ndarray) -> np.ndarray:
+    def smooth(t: Any) -> Any:
         kappa = _KNEE * (1 + t) / (1 - t)
         return i0e(kappa) * np.sqrt(kappa + _KNEE)
 

@@ -37,10 +37,10 @@ def log_continued_fraction(first: Any, terms: Terms, *arguments: Any) -> TensorV
 
 
 @cache
-def _lentz(terms: Terms, count: int) -> Elemwise:
+def _lentz(terms: Terms, count: int) -> Callable[..., Any]:
     """Lentz's recurrence for the value f, with the slopes of log f, log c and log d in each input."""
-    n, f, c, d = _scalars(4)
-    f_slopes, c_slopes, d_slopes, arguments = (_scalars(size) for size in (count, count, count, count - 1))
+    n, f, c, d = scalars(4)
+    f_slopes, c_slopes, d_slopes, arguments = (scalars(size) for size in (count, count, count, count - 1))
     a, b = terms(n, *arguments)
     new_c, new_d = b + a / c, 1 / (b + a * d)
     unsettled = abs(new_c * new_d - 1) > 1e-14
@@ -67,7 +67,8 @@ def _lentz(terms: Terms, count: int) -> Elemwise:
     return Elemwise(loop)
 
 
-def _scalars(count: int) -> list[Any]:
+def scalars(count: int) -> list[Any]:
+    """Variables from which to build the body of a loop."""
     return [ps.float64() for _ in range(count)]
 
 

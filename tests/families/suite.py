@@ -20,6 +20,7 @@ from distreg.families import Family, Response, brmsfamily, family_from_dict, fam
 from distreg.kernels.pointwise import differentiate, evaluate
 
 DRAWS = 40_000
+_NEEDS = {"test_bad_responses_are_refused": "bad", "test_scales_follow_the_units": "units"}
 
 
 def response(y, label="y", **additions):
@@ -179,12 +180,18 @@ def _flatten(x):
 class FamilySuite:
     cases = ()
 
+    def __init_subclass__(cls):
+        for test in _NEEDS:
+            if not cls.cases_for(test):
+                setattr(cls, test, None)  # or pytest would report a skip
+
+    @classmethod
+    def cases_for(cls, test):
+        return [case for case in cls.cases if getattr(case, _NEEDS.get(test, "id")) not in (None, (), [])]
+
     def pytest_generate_tests(self, metafunc):
-        needs = {"test_bad_responses_are_refused": "bad", "test_scales_follow_the_units": "units"}
         if "case" in metafunc.fixturenames:
-            need = needs.get(metafunc.function.__name__, "id")
-            cases = [case for case in self.cases if getattr(case, need) not in (None, (), [])]
-            metafunc.parametrize("case", cases, ids=lambda case: case.id)
+            metafunc.parametrize("case", self.cases_for(metafunc.function.__name__), ids=lambda case: case.id)
 
     def test_matches_the_reference(self, case):
         rows = case.rows()

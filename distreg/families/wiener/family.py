@@ -35,7 +35,7 @@ class Wiener(Family):
 
     name = "wiener"
     kind = "diffusion"
-    parameters = (
+    parameters: tuple[Parameter, ...] = (
         Parameter.real("mu", "identity", "log", "softplus", "squareplus"),
         Parameter.positive("bs"),
         Parameter.positive("ndt"),

@@ -1,6 +1,7 @@
 """The mean time and the choice probability of a diffusion, averaged over a normal drift."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from pytensor.scalar.loop import ScalarLoop
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.elemwise import Elemwise
 
+from distreg.kernels.loops import scalars
 from distreg.kernels.special import as_tensor, where
 
 _WIDEST = 1e4  # of sv * bs; the nodes grow in proportion
@@ -30,9 +32,9 @@ def moments(drift: TensorVariable, sd: TensorVariable, start: Any) -> tuple[Tens
 
 
 @cache
-def _trapezoid() -> Elemwise:
-    z, total, time, upper, step, drift, sd, start = (ps.float64() for _ in range(8))
-    weight = ps.exp(-0.5 * z * z)
+def _trapezoid() -> Callable[..., Any]:
+    z, total, time, upper, step, drift, sd, start = scalars(8)
+    weight: Any = ps.exp(-0.5 * z * z)
     node_time, node_upper = _at_drift(drift + sd * z, start)
     update = [z + step, total + weight, time + weight * node_time, upper + weight * node_upper]
     return Elemwise(
@@ -44,10 +46,11 @@ def _at_drift(drift: Any, start: Any) -> tuple[Any, Any]:
     slow = abs(drift) < 1e-5
     slow_time = start * (1 - start) * (1 + drift * (1 - 2 * start) / 3)
     # Seen along the drift, every exponent is negative.
-    speed, behind = ps.switch(slow, 1, abs(drift)), ps.switch(drift > 0, start, 1 - start)
-    whole = ps.expm1(-2 * speed)
-    along = ps.expm1(-2 * speed * behind) / whole
-    against = ps.exp(-2 * speed * behind) * ps.expm1(-2 * speed * (1 - behind)) / whole
+    speed: Any = ps.switch(slow, 1, abs(drift))
+    behind: Any = ps.switch(drift > 0, start, 1 - start)
+    whole: Any = ps.expm1(-2 * speed)
+    along: Any = ps.expm1(-2 * speed * behind) / whole
+    against = ps.expm1(-2 * speed * (1 - behind)) / whole * ps.exp(-2 * speed * behind)
     return (
         ps.switch(slow, slow_time, (along - behind) / speed),
         ps.switch(slow, start + drift * slow_time, ps.switch(drift > 0, along, against)),
