@@ -118,7 +118,7 @@ def capped_logit(upper: float) -> Link:
 class Logistic(Irt, Bernoulli):
     """P(y = 1) = guess + (1 - guess - lapse) logistic(alpha mu)."""
 
-    parameters: tuple[Parameter, ...] = (
+    parameters: tuple[Parameter, ...] = (  # type: ignore[assignment]
         Parameter.real("mu"),
         Parameter.positive("alpha"),
         Parameter.probability("guess", "logit", "probit"),
@@ -185,7 +185,7 @@ class Logistic(Irt, Bernoulli):
 class Polytomous(Irt, Ordinal):
     """An ordinal family with thresholds for each item, whose `disc` is called `alpha`."""
 
-    parameters: tuple[Parameter, ...] = (Ordinal.parameters[0], Parameter.positive("alpha"))
+    parameters = (Ordinal.parameters[0], Parameter.positive("alpha"))
 
     def rewrite(self, formula: Formula) -> Formula:
         thres = {"gr": Name(self.item), **formula.additions.get("thres", {})}

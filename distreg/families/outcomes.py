@@ -48,7 +48,7 @@ def with_answers(response: Response, levels: Sequence[Any], codes: np.ndarray) -
     """The response with `levels[code]` in each row."""
     codes = codes.astype(np.int64)
     textual = any(isinstance(level, str) for level in levels)
-    answers = pd.Categorical.from_codes(codes, levels) if textual else np.array(levels)[codes]
+    answers = pd.Categorical.from_codes(codes, pd.Index(levels)) if textual else np.array(levels)[codes]
     return replace(response, values=pd.DataFrame({response.label: answers}, index=response.index))
 
 

@@ -45,8 +45,8 @@ def plot_tree(family: Mpt) -> Figure:
     paths: list[list[_Path]] = [[] for _ in forest.trees]
     for category in forest.categories:
         for branch in category.written:
-            edges = branch.steps if branch.weight == 1 else (*branch.steps, branch.weight)
-            paths[category.tree].append((edges, category.label))
+            weight: tuple[Step | float, ...] = () if branch.weight == 1 else (branch.weight,)
+            paths[category.tree].append((branch.steps + weight, category.label))
     roots = [_Node("", children=_grow(tree)) for tree in paths]
 
     names = forest.trees if len(forest.trees) > 1 else ("",)

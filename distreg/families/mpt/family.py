@@ -229,7 +229,7 @@ class Mpt(Family):
         return self.branches().drop(columns=[] if len(self.trees) > 1 else ["tree"])
 
     def __repr__(self) -> str:
-        cells = [[name, *column] for name, column in self._table().items()]
+        cells = [[str(name), *column] for name, column in self._table().items()]
         padded = [[text.ljust(max(map(len, column))) for text in column] for column in cells]
         lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
         return "\n".join([*lines, "", *self._notes()])

@@ -42,7 +42,9 @@ def identify(
     rng = np.random.default_rng(0)
     designs = {name: np.asarray(matrix, float) for name, matrix in designs.items()}
     n_coefficients = sum(matrix.shape[1] for matrix in designs.values())
-    matrices = list({id(matrix): matrix for matrix in designs.values()}.values())
+    # Parameters that take the main formula have the same matrix, which is worked on once.
+    twins = {name: next(n for n in designs if np.array_equal(designs[n], designs[name])) for name in designs}
+    matrices = [matrix for name, matrix in designs.items() if twins[name] == name]
     keys = _row_keys(matrices, len(observed))
 
     n_independent, chosen = 0, []
@@ -53,7 +55,8 @@ def identify(
         chosen.append(_spanning(rows, matrices, rng))
     rows = np.concatenate(chosen)
     trees = np.repeat(np.arange(len(chosen)), [len(part) for part in chosen])
-    bases = {name: _basis(matrix[rows]) for name, matrix in designs.items()}
+    distinct = {name: _basis(designs[name][rows]) for name in set(twins.values())}
+    bases = {name: distinct[twin] for name, twin in twins.items()}
     owners = np.repeat(list(bases), [basis.shape[1] for basis in bases.values()])
 
     null = np.eye(len(owners))
@@ -84,11 +87,18 @@ def _basis(matrix: np.ndarray) -> np.ndarray:
 
 def _spanning(rows: np.ndarray, matrices: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """Enough of many rows to give the same rank: drawn by leverage, which keeps the rare levels."""
-    enough = max(1000, 30 * sum(matrix.shape[1] for matrix in matrices))
+    enough = max(1000, 20 * sum(matrix.shape[1] for matrix in matrices))
     if len(rows) <= enough:
         return rows
-    leverage = sum(np.square(_basis(matrix[rows])).sum(axis=1) for matrix in matrices)
+    leverage = sum((_leverage(matrix[rows]) for matrix in matrices), np.full(len(rows), 1 / len(rows)))
     return rows[np.argpartition(-leverage / rng.exponential(size=len(rows)), enough)[:enough]]
+
+
+def _leverage(matrix: np.ndarray) -> np.ndarray:
+    gram = matrix.T @ matrix
+    norms = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    units = np.outer(norms, norms)
+    return np.einsum("ij,ij->i", matrix @ (np.linalg.pinv(gram / units, hermitian=True) / units), matrix)
 
 
 def _jacobian(
@@ -121,5 +131,8 @@ def _jacobian(
 
 def _null_space(jacobian: np.ndarray) -> np.ndarray:
     """Orthonormal rows that span the directions in which nothing changes."""
-    _, values, vectors = np.linalg.svd(np.linalg.qr(jacobian, mode="r"))
-    return vectors[np.count_nonzero(values > _TOLERANCE) :]
+    # The Gram matrix is quick but has half the digits, so it only narrows down where to look.
+    squares, directions = np.linalg.eigh(jacobian.T @ jacobian)
+    suspects = directions[:, squares <= 1e-7 * max(squares[-1], 1)]
+    _, values, vectors = np.linalg.svd(np.linalg.qr(jacobian @ suspects, mode="r"))
+    return vectors[np.count_nonzero(values > _TOLERANCE) :] @ suspects.T

@@ -1,9 +1,11 @@
 """The text of a branch or a restriction, as an expression."""
 
 import re
+import unicodedata
 
 from distreg.errors import FamilyError, FormulaError
 from distreg.formula import Expr, error_at, parse_expression, quote, variables
+from distreg.formula.expr import Span
 
 NAME = re.compile(r"(?<![\w.`])(?:[^\W\d]|\.(?!\d))[\w.]*")
 # Word processors and PDFs put these in place of the ASCII signs.
@@ -15,8 +17,12 @@ _SIGNS = str.maketrans(
 
 def parse(text: str) -> Expr:
     """Parse with every word as a parameter, even one that R reserves, such as ``T`` or ``NA``."""
+    text = unicodedata.normalize("NFC", text).translate(_SIGNS)
+    if (comma := text.find(",")) >= 0:
+        message = "Unexpected comma. Write a number with a point (0.5), and each branch or restriction apart."
+        raise error_at(Span(text, comma, comma + 1), message, FamilyError)
     try:
-        expr = parse_expression(NAME.sub(lambda word: quote(word[0]), text.translate(_SIGNS)))
+        expr = parse_expression(NAME.sub(lambda word: quote(word[0]), text))
     except FormulaError as error:
         raise FamilyError(str(error)) from None
     for variable in variables(expr):

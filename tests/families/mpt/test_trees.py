@@ -138,6 +138,7 @@ def test_restrictions(restrictions, point, expected):
         (["g = .7", "g < .5"], "cannot hold"),
         ([".2 < g < .8"], "lb= and ub="),
         (["Do = 1 - Dn"], "must be a number"),
+        (["g = 0,5"], "with a point"),
         (["Do"], "join its terms"),
         (["Do ="], "join its terms"),
         ([0.5], "list of strings"),
