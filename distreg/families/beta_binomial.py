@@ -6,9 +6,9 @@ from pytensor.tensor import TensorVariable
 
 from distreg.families import scales
 from distreg.families.base import Columns, Parameter, Scale, Values, tensors
-from distreg.families.counts import log_rising
 from distreg.families.trials import Successes, log_choose
 from distreg.kernels import special
+from distreg.kernels.rising import log_rising
 
 
 class BetaBinomial(Successes):

@@ -6,8 +6,10 @@ from pytensor.tensor import TensorVariable
 
 from distreg.families import scales
 from distreg.families.base import Columns, Family, Parameter, Scale, Values, tensors
-from distreg.families.counts import EVENTS, RATE_LINKS, draw_poisson, log_rising, rate_scale
+from distreg.families.counts import EVENTS, RATE_LINKS, draw_poisson, rate_scale
 from distreg.kernels import special
+from distreg.kernels.incomplete import log_betainc, log_betaincc
+from distreg.kernels.rising import log_rising
 
 
 class NegBinomial(Family):
@@ -29,18 +31,10 @@ class NegBinomial(Family):
         return self.guard(x, log_rising(shape, y) - pt.gammaln(y + 1) + shape * log_p + y * log_q)
 
     def log_cdf(self, x: Values) -> TensorVariable:
-        from distreg.kernels import incomplete
-
-        y, mu, shape = tensors(x, "y", "mu", "shape")
-        p = special.with_logs(shape / (shape + mu), *_log_shares(x))
-        return self.guard(x, incomplete.log_betainc(shape, y + 1, p))
+        return self.guard(x, log_betainc(*_as_beta(x)))
 
     def log_sf(self, x: Values) -> TensorVariable:
-        from distreg.kernels import incomplete
-
-        y, mu, shape = tensors(x, "y", "mu", "shape")
-        q = special.with_logs(mu / (shape + mu), *reversed(_log_shares(x)))
-        return self.guard(x, incomplete.log_betainc(y + 1, shape, q))
+        return self.guard(x, log_betaincc(*_as_beta(x)))
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         return {"y": draw_poisson(rng, rng.gamma(x["shape"], x["mu"] / x["shape"], shape), shape)}
@@ -49,3 +43,9 @@ class NegBinomial(Family):
 def _log_shares(x: Values) -> tuple[TensorVariable, TensorVariable]:
     """The logs of shape / (shape + mu) and of mu / (shape + mu)."""
     return special.log_sigmoids(special.log(x["shape"]) - special.log(x["mu"]))
+
+
+def _as_beta(x: Values) -> tuple[TensorVariable, TensorVariable, TensorVariable]:
+    """The arguments at which the incomplete beta function is P(Y <= y)."""
+    y, mu, shape = tensors(x, "y", "mu", "shape")
+    return shape, y + 1, special.with_logs(shape / (shape + mu), *_log_shares(x))

@@ -7,6 +7,7 @@ from pytensor.tensor import TensorVariable
 from distreg.families.base import Columns, Family, Parameter, Scale, Values, tensors
 from distreg.families.counts import EVENTS, RATE_LINKS, draw_poisson, rate_scale
 from distreg.kernels import special
+from distreg.kernels.incomplete import log_gammainc, log_gammaincc
 
 
 class Poisson(Family):
@@ -25,16 +26,12 @@ class Poisson(Family):
         return self.guard(x, special.xlogy(y, mu) - mu - pt.gammaln(y + 1))
 
     def log_cdf(self, x: Values) -> TensorVariable:
-        from distreg.kernels import incomplete
-
         y, mu = tensors(x, "y", "mu")
-        return self.guard(x, incomplete.log_gammaincc(y + 1, mu))
+        return self.guard(x, log_gammaincc(y + 1, mu))
 
     def log_sf(self, x: Values) -> TensorVariable:
-        from distreg.kernels import incomplete
-
         y, mu = tensors(x, "y", "mu")
-        return self.guard(x, incomplete.log_gammainc(y + 1, mu))
+        return self.guard(x, log_gammainc(y + 1, mu))
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         return {"y": draw_poisson(rng, x["mu"], shape)}

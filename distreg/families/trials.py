@@ -12,7 +12,6 @@ from distreg.families import scales
 from distreg.families.additions import numbers, require
 from distreg.families.base import Columns, Family, Response, Scale, Values, tensors
 from distreg.families.support import COUNTS
-from distreg.kernels import special
 
 if TYPE_CHECKING:
     from distreg.formula import Formula
@@ -39,11 +38,6 @@ def read_trials(response: Response) -> np.ndarray:
 def log_choose(n: TensorVariable, k: TensorVariable) -> TensorVariable:
     """The log of the binomial coefficient."""
     return pt.gammaln(n + 1) - pt.gammaln(k + 1) - pt.gammaln(n - k + 1)
-
-
-def complement(p: TensorVariable) -> TensorVariable:
-    """1 - p, with the exact logs of p, if it has them, in each other's places."""
-    return special.with_logs(1 - p, getattr(p.tag, "log1m", None), getattr(p.tag, "log", None))
 
 
 class Successes(Family):

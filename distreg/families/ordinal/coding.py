@@ -86,8 +86,8 @@ def _levels(response: Response, family: str) -> list[Any] | None:
     if not (isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered):
         raise DataError(
             f"The {family} family needs to know the order of the categories of '{response.label}' "
-            f"({listing(_used_levels(column))}). Declare it with pandas.Categorical(column, categories=[...], "
-            "ordered=True), or number the categories from 1."
+            f"({listing(_used_levels(column))}). Declare it with pandas.Categorical(column, "
+            "categories=[...], ordered=True), or number the categories from 1."
         )
     return [
         level if isinstance(level, int | float) else str(level) for level in column.cat.categories.tolist()

@@ -95,9 +95,9 @@ class Censored(Wrapper):
     def _second_end(self, response: Response, y: np.ndarray, interval: np.ndarray) -> np.ndarray:
         if "y2" not in response.additions["cens"]:
             raise DataError(
-                f"cens() marks {rows_holding(argument(response, 'cens'), interval)} as interval-censored, but "
-                "has no upper ends. Give them as in cens(kind, y2). If 2 stands for an event, recode the "
-                "column: 0 is an observed value and 1 is right-censored."
+                f"cens() marks {rows_holding(argument(response, 'cens'), interval)} as interval-censored, "
+                "but has no upper ends. Give them as in cens(kind, y2). If 2 stands for an event, recode "
+                "the column: 0 is an observed value and 1 is right-censored."
             )
         y2 = numbers(response, "cens", "y2")
         y2 = np.floor(y2) if self.support.integer else y2

@@ -99,7 +99,7 @@ class Inflated(Wrapper):
 
 
 class ZeroInflated(Inflated):
-    """0 with the probability `zero`, and otherwise a draw of the inner family: a hurdle if that is never 0."""
+    """0 with the probability `zero`, or else a draw of the inner family: a hurdle if that is never 0."""
 
     closes = (True, False)
 

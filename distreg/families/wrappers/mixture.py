@@ -255,7 +255,7 @@ def _check_components(components: Sequence[Family]) -> None:
             )
     if len({family.kind for family in components}) > 1:
         raise FamilyError(
-            f"A mixture cannot join densities with probabilities of counts ({listing(f.name for f in components)}). "
+            f"A mixture cannot join densities with counts ({listing(f.name for f in components)}). "
             "Choose families that are all continuous, or all for counts."
         )
 

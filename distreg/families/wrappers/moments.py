@@ -42,8 +42,8 @@ def partial_mean(
             return partial_mean(family.inner, x, lower, upper, log_total)
     if family.name not in _RULES:
         raise FamilyError(
-            f"The mean of a truncated {family.name} family is not available; it is for {listing(_RULES, 20)}. "
-            "Average the draws of posterior_predict instead."
+            f"The mean of a truncated {family.name} family is not available. Average the draws of "
+            f"posterior_predict instead, or choose from: {listing(_RULES, 20)}."
         )
     return _RULES[family.name](family, x, lower, upper, log_total)
 

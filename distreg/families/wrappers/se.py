@@ -6,7 +6,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from distreg.errors import FormulaError
+from distreg.errors import FormulaError, listing
 from distreg.families.additions import flag, numbers, require
 from distreg.families.base import Columns, Family, Response, Scale, Values, tensors
 from distreg.families.wrappers.base import Wrapper
@@ -31,7 +31,7 @@ class KnownError(Wrapper):
         """The wrapper that the training data ask for."""
         if family.name not in _FAMILIES:
             raise FormulaError(
-                f"The {family.name} family does not take se(). Remove it, or choose from: {', '.join(_FAMILIES)}."
+                f"The {family.name} family does not take se(). Remove it, or choose: {listing(_FAMILIES)}."
             )
         return cls(family, flag(response, "se", "sigma"))
 

@@ -9,6 +9,7 @@ from distreg.errors import DataError
 from distreg.families.additions import flag, numbers, require
 from distreg.families.base import Columns, Family, Response, Scale, Values, tensors
 from distreg.families.wrappers.base import Wrapper, only_where, rows
+from distreg.kernels import special
 
 
 class Weighted(Wrapper):
@@ -44,6 +45,12 @@ class Weighted(Wrapper):
     def ceilings(self, columns: Columns) -> Columns:
         ceilings = self.inner.ceilings(columns)
         return {name: np.where(columns["weights"] > 0, limit, np.inf) for name, limit in ceilings.items()}
+
+    def guard(self, x: Values, value: TensorVariable) -> TensorVariable:
+        guarded = self.inner.guard(x, value)
+        return (
+            value if guarded is value else special.where(special.as_tensor(x["weights"]) > 0, guarded, value)
+        )
 
     def log_density(self, x: Values) -> TensorVariable:
         (weights,) = tensors(x, "weights")
