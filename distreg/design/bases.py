@@ -128,7 +128,7 @@ def _radial(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 
 def _on_line(knots: np.ndarray, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Sum the radial functions. Between two knots that is one cubic, so a row costs no more with more knots."""
+    """Sum the radial functions. Between two knots that is one cubic, however many knots there are."""
     place = np.searchsorted(knots, x)
     result = np.zeros((len(x), weights.shape[1]))
     for power, binomial in enumerate((1, -3, 3, -1)):

@@ -68,7 +68,11 @@ def moments(matrix: np.ndarray) -> Moments:
 
 def check_constant(summary: Moments, names: Sequence[str], sources: Sequence[str], intercept: bool) -> None:
     """Refuse a column of zeros, and a constant column beside an intercept, which is column 0."""
-    bad = [j for j in np.flatnonzero(summary.constant) if (j > 0 if intercept else summary.means[j] == 0)]
+    bad = [
+        j
+        for j in np.flatnonzero(summary.constant).tolist()
+        if (j > 0 if intercept else summary.means[j] == 0)
+    ]
     if bad:
         empty = any(":" in sources[j] and summary.means[j] == 0 for j in bad)
         raise DataError(
@@ -90,7 +94,8 @@ def check_collinear(summary: Moments, names: Sequence[str], sources: Sequence[st
     if p > rows:
         raise DataError(
             f"The design has {p} columns but the data only {rows} rows, so its columns are collinear. "
-            f"Remove terms, or move a factor with many levels to a group term. The terms: {listing(dict.fromkeys(sources))}."
+            f"Remove terms, or move a factor with many levels to a group term. "
+            f"The terms: {listing(dict.fromkeys(sources))}."
         )
     spread = np.where(summary.constant, abs(summary.means), summary.sds)
     level = summary.means / spread
@@ -108,16 +113,16 @@ def check_collinear(summary: Moments, names: Sequence[str], sources: Sequence[st
 
     values, vectors = np.linalg.eigh(summary.correlation)
     null = vectors[:, values < _SINGULAR]
-    totals = level @ null
-    nonzero = np.linalg.norm(totals) > 1e-9 * max(np.linalg.norm(level), 1.0)
-    if nonzero:
+    null[np.linalg.norm(null, axis=1) < 1e-6] = 0
+    totals = level @ null  # the constant that each of these combinations equals
+    if np.linalg.norm(totals) > 1e-6 * max(np.linalg.norm(abs(level) @ abs(null)), 1.0):
         null = null @ np.linalg.qr(totals[:, None], mode="complete").Q[:, 1:]
     if null.size:
-        involved = np.flatnonzero(np.linalg.norm(null, axis=1) > 1e-6)
+        involved = np.flatnonzero(np.linalg.norm(null, axis=1) > 1e-6).tolist()
         raise DataError(
-            f"The design's columns {listing((f"'{names[j]}'" for j in involved), 12)} are collinear: one is a "
-            f"linear combination of the others, so the data cannot tell their coefficients apart. "
-            f"{_remove(sources, involved.tolist())}"
+            f"The design's columns {listing((f"'{names[j]}'" for j in involved), 12)} are collinear: "
+            "one is a linear combination of the others, so the data cannot tell their coefficients apart. "
+            f"{_remove(sources, involved)}"
         )
 
 

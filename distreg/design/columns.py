@@ -4,6 +4,7 @@ import datetime
 import re
 from decimal import Decimal
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,9 @@ def normalise(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origin | 
     if isinstance(dtype, pd.CategoricalDtype):
         if dtype.categories.dtype.kind in "ifb":
             return column.array, None
-        return categorical(labelled(column.array.codes, list(dtype.categories), ordered=dtype.ordered)), None
+        return categorical(
+            labelled(column.array.codes, list(dtype.categories), ordered=bool(dtype.ordered))
+        ), None
     if types.is_bool_dtype(dtype):
         complete = not column.hasnans
         return column.to_numpy(bool) if complete else pd.Categorical(
@@ -82,9 +85,11 @@ def _from_objects(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origi
     return categorical(factor.arranged(sort_labels(factor.levels))), "text"
 
 
-def categorical(factor: Factor) -> pd.Categorical:
+def categorical(factor: Factor) -> pd.Categorical[Any]:
     """A factor as pandas holds it."""
-    return pd.Categorical.from_codes(factor.codes, factor.levels, ordered=factor.ordered, validate=False)
+    return pd.Categorical.from_codes(
+        factor.codes, pd.Index(factor.levels), ordered=factor.ordered, validate=False
+    )
 
 
 def values_of(column: pd.Series) -> np.ndarray | Factor:
@@ -94,7 +99,7 @@ def values_of(column: pd.Series) -> np.ndarray | Factor:
         return values
     numbered = values.categories.dtype.kind in "if"
     origin = origin or column.attrs.get(ORIGINS, {}).get(column.name, "number" if numbered else "declared")
-    return labelled(values.codes, values.categories.tolist(), ordered=values.ordered, origin=origin)
+    return labelled(values.codes, values.categories.tolist(), ordered=bool(values.ordered), origin=origin)
 
 
 def as_numbers(column: pd.Series, what: str, *, finite: bool = True) -> np.ndarray:
@@ -180,7 +185,7 @@ def _describe_text(factor: Factor, rows: pd.Index) -> str:
     more = f" and {len(bad) - 5} more" if len(bad) > 5 else ""
     commas = any("," in factor.levels[i] and _WRITTEN_NUMBER.fullmatch(factor.levels[i]) for i in odd)
     remedy = (
-        'For decimal commas, read the file with decimal=","; for commas between thousands, with thousands=",".'
+        'For decimal commas, read the file with decimal=","; for grouped digits, with thousands=",".'
         if commas
         else "Correct those cells, or read the file with na_values=[...] if they mean a missing value."
     )

@@ -106,7 +106,7 @@ def _as_table(choice: Any, name: str) -> pd.DataFrame:
 def _custom(levels: tuple[str, ...], table: pd.DataFrame, name: str) -> Coding:
     rows = [label(row) for row in table.index]
     if set(levels) <= set(rows) and len(set(rows)) == len(rows):
-        table = table.iloc[pd.Index(rows).get_indexer(levels)]
+        table = table.iloc[pd.Index(rows).get_indexer(pd.Index(levels))]
     elif not isinstance(table.index, pd.RangeIndex) or len(table) != len(levels):
         held = f"{len(table)} rows" if isinstance(table.index, pd.RangeIndex) else f"rows {listing(rows)}"
         raise ArgumentError(

@@ -94,7 +94,7 @@ def _refuse_undefined(scope: Scope, bad: np.ndarray) -> None:
     for name in names:
         bad = bad & np.isfinite(frame[name].to_numpy()) if frame[name].dtype.kind == "f" else bad
     if bad.any():
-        first = bad.argmax()
+        first = int(bad.argmax())
         inputs = listing(f"{name} is {label(frame[name].iloc[first])}" for name in names)
         example = f" (in row {frame.index[first]}, {inputs})" if names else ""
         raise DataError(
@@ -105,12 +105,8 @@ def _refuse_undefined(scope: Scope, bad: np.ndarray) -> None:
 
 def _value(scope: Scope) -> Value:
     match node := scope.node:
-        case Name(name):
-            if name in scope.frame.columns:
-                return values_of(scope.frame[name])
-            if name in CONSTANTS:
-                return np.asarray(CONSTANTS[name])
-            raise unknown_column(node, scope.frame)
+        case Name():
+            return _lookup(scope, node)
         case Literal(value):
             return value if value is None or isinstance(value, str) else np.asarray(value)
         case Call():
@@ -131,6 +127,16 @@ def _value(scope: Scope) -> Value:
     for step in reversed(steps):
         result = _binary(scope, step, result, _value(scope.at(step.right)))
     return result
+
+
+def _lookup(scope: Scope, node: Name) -> Value:
+    present = node.name in scope.frame.columns
+    # If `T` was a column in training it stays one, and if it was TRUE it stays TRUE.
+    if node.name in CONSTANTS and not (present if scope.state is None else scope.learned(lambda: present)):
+        return np.asarray(CONSTANTS[node.name])
+    if not present:
+        raise unknown_column(node, scope.frame)
+    return values_of(scope.frame[node.name])
 
 
 def _defined(scope: Scope, value: Value) -> np.ndarray:

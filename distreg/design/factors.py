@@ -63,7 +63,7 @@ class Factor:
             spellings = defaultdict(list)
             for level, i in known.items():
                 spellings[plain(level)].append(i)
-            for i in np.flatnonzero(found < 0):
+            for i in np.flatnonzero(found < 0).tolist():
                 if len(matches := spellings.get(plain(self.levels[i]), [])) == 1:
                     found[i] = matches[0]
         return found

@@ -1,5 +1,6 @@
 """From the table that the user brings to the columns and rows that a model uses."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -8,13 +9,14 @@ import pandas as pd
 
 from distreg.design.columns import ORIGINS, normalise
 from distreg.design.contrasts import SCHEME_NAMES
-from distreg.design.factors import name_rows, warn_of_lookalikes
+from distreg.design.factors import name_rows, sort_labels, warn_of_lookalikes
 from distreg.design.headers import unknown_column
 from distreg.errors import DataError, listing, warn
 from distreg.formula import Name
 
 # R's own names, which a column of the same name hides.
 CONSTANTS = {"T": True, "F": False, "pi": np.pi}
+_INSIDE_C = re.compile(r"\bC\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*,\s*(?:contr\s*=\s*)?$")
 
 
 def as_frame(data: Any) -> pd.DataFrame:
@@ -53,7 +55,7 @@ def _from_mapping(data: Mapping) -> pd.DataFrame:
             f"{name}: {len(c) if pd.api.types.is_list_like(c) else 'one value'}" for name, c in data.items()
         )
         raise DataError(
-            f"A dict of data needs one-dimensional columns of one length ({error}). It has {listing(lengths)}."
+            f"A dict of data needs flat columns of one length ({error}). It has {listing(lengths)}."
         ) from None
 
 
@@ -82,12 +84,15 @@ def _from_series(column: Any) -> Any:
     import narwhals as nw
 
     if not column.implementation.is_polars():
-        return column.to_pandas().array
-    if isinstance(column.dtype, nw.Enum):
-        return pd.Categorical(column.to_numpy(), categories=column.dtype.categories)
-    if isinstance(column.dtype, nw.Categorical):
-        # It has no order of its own, so it is sorted like text.
-        return normalise(pd.Series(column.to_numpy(), dtype=object))[0]
+        return column.alias("column").to_frame().to_pandas()["column"].array
+    if isinstance(dtype := column.dtype, nw.String | nw.Enum | nw.Categorical):
+        # Only the distinct texts become Python objects. A Polars Categorical has no order of its own.
+        texts = column.cast(nw.String)
+        levels = list(dtype.categories if isinstance(dtype, nw.Enum) else texts.drop_nulls().unique())
+        levels = sort_labels(levels) if isinstance(dtype, nw.Categorical) else levels
+        codes = texts.cast(nw.Enum(levels)).to_native().to_physical().cast(int).fill_null(-1).to_numpy()
+        values = pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str))
+        return values.astype(values.categories.dtype) if isinstance(dtype, nw.String) else values
     if column.dtype.is_nested():
         return pd.Series(column.to_list(), dtype=object).array
     values = column.to_numpy()
@@ -119,7 +124,7 @@ def select(
     for name in names:
         if name.name in frame.columns:
             columns[name.name] = _only_column(frame, name.name)
-        elif not any(name.name in known for known in (optional, CONSTANTS, SCHEME_NAMES)):
+        elif not (name.name in optional or name.name in CONSTANTS or _is_scheme(name)):
             raise unknown_column(name, frame)
     if not len(frame):
         raise DataError("The data have no rows.")
@@ -144,6 +149,12 @@ def select(
                 used = np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)
                 warn_of_lookalikes(values.categories[used[1:] > 0].tolist(), column_name)
     return selected
+
+
+def _is_scheme(name: Name) -> bool:
+    """Whether this is the `sum` of `C(f, sum)`. Anywhere else, `sum` and `treatment` are columns."""
+    source, start, _ = name.span
+    return name.name in SCHEME_NAMES and bool(_INSIDE_C.search(source[max(0, start - 500) : start]))
 
 
 def _only_column(frame: pd.DataFrame, name: str) -> pd.Series:

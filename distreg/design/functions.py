@@ -12,7 +12,7 @@ from distreg.design import transforms
 from distreg.design.argument import Argument
 from distreg.design.columns import not_numbers
 from distreg.design.contrasts import scheme_named
-from distreg.design.factors import PLAIN_NUMBER, Factor, cross, sort_labels
+from distreg.design.factors import PLAIN_NUMBER, Factor, Origin, cross, sort_labels
 from distreg.design.scope import Scope, Value
 from distreg.errors import listing, suggestion
 from distreg.formula import Call, Name
@@ -59,7 +59,12 @@ def _log(scope: Scope, /, x: Argument, base: Argument | None = None) -> Value:
 
 
 def _round(scope: Scope, /, x: Argument, digits: Argument | None = None) -> Value:
-    return np.asarray(np.round(x.numbers(), digits.integer(-15, 15) if digits else 0))
+    """As in R: the nearer of the two candidates, and the even one at a tie."""
+    values, unit = x.numbers(), 10.0 ** (digits.integer(-15, 15) if digits else 0)
+    below = np.floor(values * unit)
+    down, up = below / unit, np.ceil(values * unit) / unit
+    margin = (up - values) - (values - down)
+    return np.where((margin > 0) | ((margin == 0) & (below % 2 == 0)), down, up)
 
 
 def _combine(scope: Scope, /, *values: Argument) -> Value:
@@ -87,7 +92,7 @@ def _factor(
 ) -> Factor:
     factor = x.factor().used()
     is_ordered = ordered.flag() if ordered else factor.ordered
-    origin = "number" if factor.origin == "number" else "declared"
+    origin: Origin = "number" if factor.origin == "number" else "declared"
     if not (levels or labels):
         return Factor(factor.codes, factor.levels, is_ordered, origin)
     values = levels.labels() if levels else scope.learned(lambda: list(factor.levels))

@@ -1,5 +1,6 @@
 """Terms to columns, by R's rules and under brms's names."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -28,6 +29,13 @@ _FACTOR_CALLS = {"factor", "as.factor", "ordered", "as.ordered", "relevel"}
 def rename(name: str) -> str:
     """brms's spelling of a column's name: `I(x^2)` is `IxE2`."""
     return name.translate(_RENAME)
+
+
+def _told_apart(levels: tuple[str, ...]) -> Sequence[str]:
+    """Names lose their spaces, so levels that differ only by outer ones show them as dots."""
+    if len({level.strip() for level in levels}) == len(levels):
+        return levels
+    return [re.sub(r"^\s+|\s+$", lambda spaces: "." * len(spaces[0]), level) for level in levels]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +90,7 @@ class MatrixSpec:
     def cells(self, term: tuple[tuple[int, bool], ...]) -> list[tuple[str, ...]]:
         """For each column of a term, its variables' names with their suffixes."""
         named = [(deparse(self.variables[v].expr), self.variables[v].suffixes(full)) for v, full in term]
-        parts = [[text + suffix for suffix in suffixes] for text, suffixes in named]
+        parts = [[text + suffix for suffix in _told_apart(suffixes)] for text, suffixes in named]
         return [cell[::-1] for cell in product(*parts[::-1])]
 
     def labels(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -168,7 +176,7 @@ def learn_variable(scope: Scope, contrasts: Contrasts) -> Variable:
     refuse_misread(factor, scope.what, frame.index)
     if len(factor.levels) < 2:
         raise DataError(
-            f"{scope.what} is constant: its only level in the rows used is {listing(map(repr, factor.levels))}. "
+            f"{scope.what} is constant: the rows used all have {listing(map(repr, factor.levels))}. "
             "Remove it from the formula."
         )
     check_size(len(frame), len(factor.levels) - 1, scope.what)

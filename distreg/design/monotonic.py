@@ -54,7 +54,9 @@ class MonotonicSpec:
     def build(self, frame: pd.DataFrame, state: State) -> MonotonicRows:
         """Find each row's step and weight."""
         scope = Scope(frame, state, self.covariate)
-        codes = scope.factor(value_of(scope)).codes_among(self.levels, scope.what, frame.index)
+        value = value_of(scope)
+        factor = value if isinstance(value, Factor) else scope.factor(scope.column(value))
+        codes = factor.codes_among(self.levels, scope.what, frame.index)
         weight = self.others.build(frame, state)[:, self.column].copy() if self.others else None
         return MonotonicRows(codes, weight)
 
@@ -72,11 +74,13 @@ def learn_monotonic(
             continue
         # Among the terms with this `mo(x)`, it plays the intercept's part in choosing contrasts.
         earlier = [Term(t.others) for t in terms[:number] if t.covariate == term.covariate]
-        learned = learn_matrix([*earlier, Term(term.others)], True, frame, state, contrasts)
+        needed = [*(t for t in earlier if t.factors), Term(term.others)]
+        learned = learn_matrix(needed, True, frame, state, contrasts)
         coded = learned.terms[-1]
         if len(coded) == 1 and Term(()) not in earlier:
             coded = ((coded[0][0], True),)
-        others = MatrixSpec(learned.variables, (coded,))
+        coded, kept = tuple((i, full) for i, (_, full) in enumerate(coded)), [v for v, _ in coded]
+        others = MatrixSpec(tuple(learned.variables[v] for v in kept), (coded,))
         place = term.term.factors.index(term.expr)
         for column, cell in enumerate(others.cells(coded)):
             name = rename(":".join([*cell[:place], deparse(term.expr), *cell[place:]]))
@@ -98,9 +102,7 @@ def _levels(scope: Scope) -> tuple[str, ...]:
         numbers = scope.column(value)
         if (fractional := numbers != np.round(numbers)).any():
             rows = name_rows(scope.frame.index[fractional])
-            raise DataError(
-                f"{needs} is {numbers[fractional][0]:g} and the like in {rows}. Use ordered() or s()."
-            )
+            raise DataError(f"{needs} has fractions in {rows}. Use ordered().")
         low = int(numbers.min())
         values = range(low, min(int(numbers.max()), low + limits.MAX_MONOTONIC_STEPS + 1) + 1)
     if len(values) - 1 > limits.MAX_MONOTONIC_STEPS:

@@ -32,7 +32,9 @@ class SmoothSpec:
     Attributes
     ----------
     label, term : str
-        brms's names for the draws (`sxfA`) and for a prior's `coef` (`s(x, by = f)`).
+        brms's names in `sds_` and `s_` draws (`sxfA`) and in a prior's `coef` (`s(x, by = f)`).
+    linear_names : tuple of str
+        brms's names for the unpenalised columns, in `bs_` draws (`sx:fA_1`).
     variables : tuple of str
         The data columns of the covariates.
     by, by_level : str or None
@@ -47,10 +49,15 @@ class SmoothSpec:
     variables: tuple[str, ...]
     by: str | None
     by_level: str | None
-    n_linear: int
+    linear_names: tuple[str, ...]
     n_penalized: int
     linear_sds: np.ndarray
     penalized_sd: float
+
+    @property
+    def n_linear(self) -> int:
+        """The number of unpenalised columns."""
+        return len(self.linear_names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,21 +114,33 @@ def learn_smooth(term: SmoothTerm, frame: pd.DataFrame, state: State) -> SmoothB
     penalty *= np.linalg.norm(columns, np.inf) ** 2 / np.linalg.norm(penalty, 1)
 
     rank = len(penalty) - (1 if term.basis == "cc" else x.shape[1] + 1)
-    multiplier = by if isinstance(by, np.ndarray) and np.ptp(by) > 0 else None
-    transform = _mixed_model(columns, penalty, rank, x, centred=multiplier is None)
+    # A curve that multiplies a varying number keeps its constant, which the intercept cannot stand in for.
+    centred = not (isinstance(by, np.ndarray) and np.ptp(by) > 0)
+    transform = _mixed_model(columns, penalty, rank, x, centred)
     columns = columns @ transform
+    # mgcv scales the unpenalised columns to the average size of the first curve's penalised ones.
+    first = (by.codes == by.ordered) if isinstance(by, Factor) else np.ones(1) if by is None else by
+    norms = _root_mean_squares(columns * first[:, None])
+    stretch = np.ones(len(norms))
+    np.divide(
+        np.sqrt(np.mean(norms[:rank] ** 2)),
+        norms[rank:],
+        stretch[rank:],
+        where=norms[rank:] > 1e-9 * abs(first).max(),
+    )
+    transform, columns = transform * stretch, columns * stretch
     spreads = _root_mean_squares(columns * by[:, None] if isinstance(by, np.ndarray) else columns)
 
-    stem = f"s({','.join(map(deparse, term.covariates))}){deparse(term.by) if term.by else ''}"
+    stem = f"s({','.join(map(deparse, term.covariates))})" + (f":{deparse(term.by)}" if term.by else "")
     by_columns = [n.name for n in variables(term.by) if n.name in frame.columns] if term.by else []
     curves = tuple(
         SmoothSpec(
-            label=rename(stem + (level or "")),
+            label=rename(stem.replace(":", "") + (level or "")),
             term=term.label,
             variables=tuple(n.name for n in variables(*term.covariates) if n.name in frame.columns),
             by=by_columns[0] if by_columns else None,
             by_level=level,
-            n_linear=len(spreads) - rank,
+            linear_names=tuple(rename(f"{stem}{level or ''}_{j + 1}") for j in range(len(spreads) - rank)),
             n_penalized=rank,
             linear_sds=spreads[rank:],
             penalized_sd=float(np.linalg.norm(spreads[:rank])),
@@ -144,11 +163,9 @@ def _mixed_model(
     values, vectors = values[::-1], free @ vectors[:, ::-1]
     wiggly, flat = signed(vectors[:, :rank]) / np.sqrt(values[:rank]), vectors[:, rank:]
     if flat.size:
-        # Any basis of the unpenalised space would do. This one is the constant and each covariate,
-        # scaled as in mgcv to the average size of the penalised columns.
+        # Any basis of the unpenalised space would do. This one is the constant and each covariate.
         plane = x if centred else np.column_stack([np.ones(len(x)), x])[:, : flat.shape[1]]
         flat = flat @ np.linalg.lstsq(columns @ flat, plane)[0]
-        flat *= np.sqrt(np.mean((columns @ wiggly) ** 2)) / _root_mean_squares(plane)
     return np.hstack([wiggly, flat])
 
 
@@ -187,7 +204,7 @@ def _check_covariates(term: SmoothTerm, points: np.ndarray, k: int) -> int:
             raise DataError(f"The covariates of '{term.label}' are constant or collinear. Smooth just one.")
         if spreads.max() > 20 * spreads.min():
             warn(
-                f"'{term.label}' is equally smooth per unit of each covariate, but their SDs are {spreads[0]:.3g} "
-                f"and {spreads[1]:.3g}. Unless they share a unit, wrap each in scale()."
+                f"'{term.label}' is equally smooth per unit of each covariate, but their SDs are "
+                f"{spreads[0]:.3g} and {spreads[1]:.3g}. Unless they share a unit, wrap each in scale()."
             )
     return k

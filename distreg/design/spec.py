@@ -194,6 +194,7 @@ def _check_repeats(linear: Linear, groups: tuple[GroupSpec, ...]) -> None:
     for term, group in zip(linear.groups, groups, strict=True):
         for coef in group.coefs:
             if (key := (frozenset(group.variables), coef)) in seen:
-                remedy = "Start this term with `0 +`." if coef == "Intercept" else "Keep it in one of them."
-                raise error_at(term.expr, f"'{coef}' varies by '{group.name}' in two terms. {remedy}")
+                raise error_at(
+                    term.expr, f"'{coef}' varies by '{group.name}' in two terms. Keep it in one of them."
+                )
             seen.add(key)

@@ -105,7 +105,7 @@ def ns(
     curvature = BSpline(sequence, splines, 3)(ends, 2)
     natural = BSpline(sequence, splines @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:], 3)
     values = x.column()
-    inside = np.clip(values, *ends)
+    inside = np.clip(values, ends[0], ends[1])
     return Basis(natural(inside) + (values - inside)[:, None] * natural(inside, 1))
 
 
@@ -124,7 +124,7 @@ def _knots(
         inner = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1]).tolist()
     if not len(inside) or ends[0] == ends[1] or not all(ends[0] < knot < ends[1] for knot in inner):
         raise DataError(
-            f"The knots of {scope.what} must lie strictly between {ends[0]:g} and {ends[1]:g}, among the data. "
-            "Lower df, or give other knots."
+            f"The knots of {scope.what} must lie strictly between {ends[0]:g} and {ends[1]:g}, "
+            "among the data. Lower df, or give other knots."
         )
     return [ends[0]] * (degree + 1) + inner + [ends[1]] * (degree + 1)
