@@ -91,8 +91,9 @@ def _from_series(column: Any) -> Any:
         levels = list(dtype.categories if isinstance(dtype, nw.Enum) else texts.drop_nulls().unique())
         levels = sort_labels(levels) if isinstance(dtype, nw.Categorical) else levels
         codes = texts.cast(nw.Enum(levels)).to_native().to_physical().cast(int).fill_null(-1).to_numpy()
-        values = pd.Categorical.from_codes(codes, pd.Index(levels, dtype=str))
-        return values.astype(values.categories.dtype) if isinstance(dtype, nw.String) else values
+        if isinstance(dtype, nw.String):
+            return pd.array(levels, dtype="str").take(codes, allow_fill=True)
+        return pd.Categorical.from_codes(codes, pd.Index(levels, dtype="str"))
     if column.dtype.is_nested():
         return pd.Series(column.to_list(), dtype=object).array
     values = column.to_numpy()

@@ -94,7 +94,7 @@ def _levels(scope: Scope) -> tuple[str, ...]:
     if isinstance(value, Factor):
         if not value.ordered:
             raise DataError(
-                f"{needs} is a factor with no order. Use pd.Categorical(..., categories=[...], ordered=True), "
+                f"{needs} is a factor with no order. Use pd.Categorical(x, [...], ordered=True), "
                 "or ordered(x, levels = c(...)) in the formula."
             )
         values: range | tuple[str, ...] = value.used().levels
