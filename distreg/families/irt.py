@@ -31,6 +31,8 @@ _NEUTRAL = {"alpha": 1.0, "guess": 0.0, "lapse": 0.0}
 # Where both asymptotes are free they share the unit interval. Guessing at a two-way choice must fit in.
 _SHARES = {"guess": 0.6, "lapse": 0.4}
 _TYPICAL = {"guess": 0.2, "lapse": 0.05}
+# Data say little about one item's asymptote. Items that guess from 0.1 to 0.3 have a logit SD near 0.35.
+_ASYMPTOTE: scales.Widths = (0.75, 0.5, 0.3)
 
 
 class Irt(Family):
@@ -154,7 +156,7 @@ class Logistic(Irt, Bernoulli):
         }
         for name, typical in _TYPICAL.items():
             center = self.link(name).forward(min(typical, self.link(name).upper / 2))
-            found[name] = Scale(float(center), *scales.NARROW, df=math.inf)
+            found[name] = Scale(float(center), *_ASYMPTOTE, df=math.inf)
         return found
 
     def log_density(self, x: Values) -> TensorVariable:
