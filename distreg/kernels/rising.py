@@ -17,7 +17,7 @@ def log_rising(a: TensorVariable, k: TensorVariable) -> TensorVariable:
     low = a + 8
     high = low + k
     t = 1 / low
-    series = (high - 0.5) * pt.log1p(k / low) + k * (pt.log(low) - 1) + _stirling(1 / high) - _stirling(t)
+    series = (high - 0.5) * pt.log1p(k * t) + k * (pt.log(low) - 1) + _stirling(1 / high) - _stirling(t)
     return series + pt.log(_eight_factors(a, t) / _eight_factors(a + k, t))
 
 

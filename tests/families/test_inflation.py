@@ -71,7 +71,7 @@ class TestInflation(FamilySuite):
             interval=(0, 1),
             bad=[1],
         ),
-        case("hurdle", "poisson", RATES, **COUNTS),
+        case("hurdle", "poisson", RATES, tails=False, **COUNTS),
         case("hurdle", "negbinomial", SPREAD, tails=False, **COUNTS),
         case("hurdle", "gamma", [{"mu": 3, "shape": 1.5}], tails=False, **POSITIVE),
         case("hurdle", "lognormal", [{"mu": 0.3, "sigma": 0.8}], **POSITIVE),
@@ -84,6 +84,15 @@ class TestInflation(FamilySuite):
             interval=(0, 1),
             bad=[-0.1, 1.1],
         ),
+    )
+
+
+@pytest.mark.slow
+class TestTails(FamilySuite):
+    cases = (
+        case("hurdle", "poisson", RATES, **COUNTS),
+        case("zero_inflated", "negbinomial", SPREAD, **COUNTS),
+        case("hurdle", "gamma", [{"mu": 3, "shape": 1.5}], **POSITIVE),
     )
 
 

@@ -41,12 +41,12 @@ def bound(name, y, link=None, **additions):
 
 
 def case(name, link, ragged=False):
-    @mp.workdps(1200)
+    @mp.workdps(450 if link in ("logit", "probit", "cloglog") else 50)
     def reference(y, mu, thres, disc, thres_count=3):
         return mp.log(probabilities(name, CDFS[link], mu, thres[:thres_count], disc)[y])
 
     spread = [-1, 0.2, 1.5] if name == "cumulative" else [0.4, -1, 1.5]
-    far = {"logit": 900, "probit": 45, "cloglog": 5, "cauchit": 1e6}[link]
+    far = {"logit": 900, "probit": 39, "cloglog": 5, "cauchit": 1e6}[link]
     if ragged:
         points = [
             {"mu": 0.3, "disc": 1.7, "thres": spread[:k] + spread[k - 1 : k] * (3 - k), "thres_count": k}

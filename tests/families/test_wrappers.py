@@ -80,20 +80,36 @@ def hurdle_poisson(y, mu, hu):
 
 # A density, a point, and bounds: around the mode, far to the left, far to the right, and open above.
 LAWS = {
-    "gaussian": (lambda y, mu, sigma: mp.npdf(y, mu, sigma), {"mu": 1, "sigma": 2}, [(-1, 2), (-INF, -99), (99, 100), (0, INF)]),
+    "gaussian": (
+        lambda y, mu, sigma: mp.npdf(y, mu, sigma),
+        {"mu": 1, "sigma": 2},
+        [(-1, 2), (-INF, -99), (99, 100), (0, INF)],
+    ),
     "poisson": (poisson, {"mu": 900}, [(880, 930), (0, 5), (2500, 2510), (4000, INF)]),
     "student": (student, {"mu": 1, "sigma": 2, "nu": 30}, [(-1, 2), (-INF, -80), (400, 500), (0, INF)]),
     "lognormal": (lognormal, {"mu": 0.2, "sigma": 0.3}, [(1, 2), (0, 1e-6), (1e6, 1.01e6), (2, INF)]),
-    "shifted_lognormal": (lognormal, {"mu": 0.2, "sigma": 0.3, "ndt": 0.5}, [(0.2, 2), (0.5, 0.51), (1e6, 1.01e6), (2, INF)]),
-    "exgaussian": (exgaussian, {"mu": 1, "sigma": 0.5, "beta": 2}, [(-1, 2), (-INF, -25), (2000, 2003), (0, INF)]),
+    "shifted_lognormal": (
+        lognormal,
+        {"mu": 0.2, "sigma": 0.3, "ndt": 0.5},
+        [(0.2, 2), (0.5, 0.51), (1e6, 1.01e6), (2, INF)],
+    ),
+    "exgaussian": (
+        exgaussian,
+        {"mu": 1, "sigma": 0.5, "beta": 2},
+        [(-1, 2), (-INF, -25), (2000, 2003), (0, INF)],
+    ),
     "gamma": (gamma, {"mu": 2, "shape": 2.5}, [(1, 2), (-1, 1e-9), (900, 902), (50, INF)]),
     "weibull": (weibull, {"mu": 2, "shape": 1.5}, [(1, 2), (0, 1e-9), (200, 200.5), (50, INF)]),
     "exponential": (lambda y, mu: gamma(y, mu, 1), {"mu": 2}, [(1, 2), (0, 1e-9), (2000, 2003), (50, INF)]),
     "negbinomial": (negbinomial, {"mu": 300, "shape": 300}, [(280, 330), (0, 5), (4000, 4010), (900, INF)]),
     "hurdle_poisson": (hurdle_poisson, {"mu": 3, "hu": 0.2}, [(0, 5), (1, 5), (300, 310), (2, INF)]),
-    "beta": (lambda y, mu, phi: y * (1 - y) ** 5 / mp.beta(2, 6), {"mu": 0.25, "phi": 8}, [(0.1, 0.5), (0, 1e-9), (0.999, INF)]),
-}  # fmt: skip
-QUICK = ("gaussian", "poisson", "shifted_lognormal", "gamma")
+    "beta": (
+        lambda y, mu, phi: y * (1 - y) ** 5 / mp.beta(2, 6),
+        {"mu": 0.25, "phi": 8},
+        [(0.1, 0.5), (0, 1e-9), (0.999, INF)],
+    ),
+}
+QUICK = ("gaussian", "poisson", "shifted_lognormal")
 every_law = pytest.mark.parametrize(
     "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in LAWS]
 )

@@ -31,7 +31,7 @@ class LatentLink(Link):
     @classmethod
     def named(cls, name: str) -> Self:
         """The stand-in for the link of this name."""
-        return cls(**vars(get_link("identity")) | {"name": name})
+        return replace(cls(**vars(get_link("identity"))), name=name)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LatentLink.named, (self.name,)
@@ -46,7 +46,10 @@ class Ordinal(Family):
     """
 
     kind = "ordinal"
-    parameters = (Parameter.real("mu", *ORDINAL_LINKS), Parameter.positive("disc", fixed=1.0))
+    parameters: tuple[Parameter, ...] = (
+        Parameter.real("mu", *ORDINAL_LINKS),
+        Parameter.positive("disc", fixed=1.0),
+    )
     additions = ("thres",)
     threshold_kind: Literal["real", "ordered"] = "real"
 

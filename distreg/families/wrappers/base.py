@@ -108,7 +108,7 @@ def only_where(
     A switch on the result alone would let 0 * inf through to the gradient. So the parameters pass a
     switch too, which stops whatever comes back from an inactive row.
     """
-    names = {item.name for item in (*family.parameters, *family.vectors)}
+    names = {p.name for p in family.parameters} | {vector.name for vector in family.vectors}
     gated = {name: _gate(active, value) if name in names else value for name, value in x.items()}
     return special.where(active, expression(gated), otherwise)
 

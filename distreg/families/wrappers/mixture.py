@@ -47,7 +47,7 @@ def mixture(
     >>> [p.name for p in mixture("gaussian", nmix=2).parameters]
     ['mu1', 'sigma1', 'mu2', 'sigma2']
     """
-    repeats = list(nmix) if isinstance(nmix, list | tuple) else [nmix] * len(families)
+    repeats: list[Any] = list(nmix) if isinstance(nmix, list | tuple) else [nmix] * len(families)
     if len(repeats) != len(families) or not all(isinstance(n, int | np.integer) and n > 0 for n in repeats):
         raise FamilyError(f"nmix takes a positive whole number, or one for each family, not {nmix!r}.")
     if (total := sum(repeats)) > MAX_COMPONENTS:
@@ -116,7 +116,7 @@ class Mixture(Family):
         """Each component has the priors of the whole data, and starts at its own slice of them."""
         own = [family.scales(columns) for family in self.components]
         starts = self._starts(columns, [scale["mu"] for scale in own])
-        result = {}
+        result: dict[str, Scale] = {}
         for k, (scale, start) in enumerate(zip(own, starts, strict=True), start=1):
             scale["mu"] = replace(scale["mu"], start=start)
             result |= {f"{name}{k}": value for name, value in scale.items()}

@@ -52,10 +52,9 @@ def _share(family: Family, x: Values, lower: Any, upper: Any, log_total: TensorV
     return pt.exp(log_between(family, x, lower, upper) - log_total)
 
 
-def _flux(
-    family: Family, x: Values, lower: Any, upper: Any, log_total: TensorVariable, g: Callable[[Any], Any]
-) -> TensorVariable:
+def _flux(family: Family, x: Values, interval: tuple[Any, ...], g: Callable[[Any], Any]) -> TensorVariable:
     """g(y) f(y) / exp(log_total) at the lower end, less the same at the upper. It is 0 at an infinite end."""
+    lower, upper, log_total = interval
     total = special.as_tensor(0)
     for sign, end in ((1, lower), (-1, upper)):
         if end is not None:
@@ -69,12 +68,12 @@ def _flux(
 
 def _gaussian(family: Family, x: Values, *interval: Any) -> TensorVariable:
     mu, sigma = tensors(x, "mu", "sigma")
-    return mu * _share(family, x, *interval) + _flux(family, x, *interval, g=lambda y: sigma * sigma)
+    return mu * _share(family, x, *interval) + _flux(family, x, interval, lambda y: sigma * sigma)
 
 
 def _student(family: Family, x: Values, *interval: Any) -> TensorVariable:
     mu, sigma, nu = tensors(x, "mu", "sigma", "nu")
-    flux = _flux(family, x, *interval, g=lambda y: nu * sigma * sigma + (y - mu) * (y - mu))
+    flux = _flux(family, x, interval, lambda y: nu * sigma * sigma + (y - mu) * (y - mu))
     return mu * _share(family, x, *interval) + flux / (nu - 1)
 
 
@@ -82,7 +81,7 @@ def _exgaussian(family: Family, x: Values, *interval: Any) -> TensorVariable:
     """The density f solves f + beta f' = the density of the normal part; integrate y f by parts."""
     mu, beta = tensors(x, "mu", "beta")
     normal = _gaussian(constructor("gaussian")(), {**x, "mu": mu - beta}, *interval)
-    return normal + beta * (_share(family, x, *interval) + _flux(family, x, *interval, g=lambda y: y))
+    return normal + beta * (_share(family, x, *interval) + _flux(family, x, interval, lambda y: y))
 
 
 def _size_biased(name: str, tilt: Callable[..., Values], move: Callable[..., Any] = lambda y, x: y) -> Rule:
@@ -93,8 +92,8 @@ def _size_biased(name: str, tilt: Callable[..., Values], move: Callable[..., Any
 
     def rule(family: Family, x: Values, lower: Any, upper: Any, log_total: TensorVariable) -> TensorVariable:
         v = {key: special.as_tensor(value) for key, value in x.items() if not isinstance(value, list)}
-        ends = (None if end is None else move(special.as_tensor(end), v) for end in (lower, upper))
-        return family.mean(x) * _share(constructor(name)(), v | dict(tilt(v)), *ends, log_total)  # type: ignore[call-arg, operator]
+        lower, upper = (None if end is None else move(special.as_tensor(end), v) for end in (lower, upper))
+        return family.mean(x) * _share(constructor(name)(), v | dict(tilt(v)), lower, upper, log_total)
 
     return rule
 

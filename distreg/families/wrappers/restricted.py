@@ -78,14 +78,16 @@ def _invert(
     right = np.where(np.isfinite(most), most, least + step)
     index = np.arange(lower.size)
     bracket = elementwise.bracket_root(excess, left, right, xmin=least, xmax=most, args=(index,))
-    tolerances = {"xatol": 0.5 if integer else 1e-300, "xrtol": 1e-15, "fatol": 0}
+    tolerances: Any = {"xatol": 0.5 if integer else 1e-300, "xrtol": 1e-15, "fatol": 0}
     root = elementwise.find_root(excess, bracket.bracket, args=(index,), tolerances=tolerances)
+    if not np.where(bracket.success, root.success, np.isfinite(bracket.f_bracket).all(axis=0)).all():
+        raise SamplingError(
+            f"For some draws, the distribution function of the {family.name} family cannot be worked out "
+            "within the bounds of trunc(). Check the bounds, and narrow the priors if these are prior draws."
+        )
     # Where there is no change of sign, rounding has put the quantile on an end of the interval.
-    stuck = ~bracket.success
-    if stuck.any():
-        edge = np.where(excess(left, index) >= 0, left + integer, right)
-        return np.where(stuck, edge, np.floor(root.bracket[1]) if integer else root.x)
-    return np.floor(root.bracket[1]) if integer else root.x
+    edge = np.where(excess(left, index) >= 0, left + integer, right)
+    return np.where(bracket.success, np.floor(root.bracket[1]) if integer else root.x, edge)
 
 
 def _take(value: Any, shape: tuple[int, ...], index: np.ndarray) -> Any:
