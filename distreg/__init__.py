@@ -1,1 +1,8 @@
-"""Bayesian distributional regression, written as in brms."""
+"""Bayesian distributional regression, written as in brms.
+
+The public names stand in ``__init__.pyi``. Each is imported when it is first used.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 
@@ -15,3 +16,25 @@ def data_file():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def rotation(data_file):
+    from distreg import datasets
+
+    data_file("rotation.rda")
+    return datasets.load("rotation")
+
+
+@pytest.fixture(scope="session")
+def rotation_fit(rotation):
+    """Fit one of the rotation models under the reference's priors, once for all tests."""
+    from distreg import brm
+    from tests.rotation import arguments
+
+    @functools.cache
+    def fit(name):
+        data = rotation if name.startswith("binary") else rotation.dropna()
+        return brm(data=data, seed=1, **arguments(name))
+
+    return fit

@@ -4,7 +4,7 @@ from distreg.design.columns import as_numbers
 from distreg.design.contrasts import check_contrasts
 from distreg.design.expressions import evaluate
 from distreg.design.factors import label, name_rows
-from distreg.design.frames import as_frame, select
+from distreg.design.frames import as_frame, is_missing, select
 from distreg.design.groups import GroupRows, GroupSpec
 from distreg.design.matrices import rename
 from distreg.design.monotonic import MonotonicRows, MonotonicSpec
@@ -24,6 +24,7 @@ __all__ = [
     "as_numbers",
     "check_contrasts",
     "evaluate",
+    "is_missing",
     "label",
     "learn_design",
     "name_rows",

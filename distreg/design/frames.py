@@ -130,7 +130,7 @@ def select(
     if not len(frame):
         raise DataError("The data have no rows.")
 
-    gaps = {name: _missing(c) for name, c in columns.items() if name not in optional}
+    gaps = {name: is_missing(c) for name, c in columns.items() if name not in optional}
     gaps = {name: gap for name, gap in gaps.items() if gap.any()}
     rows = frame.index
     if gaps:
@@ -167,7 +167,7 @@ def _only_column(frame: pd.DataFrame, name: str) -> pd.Series:
     return column
 
 
-def _missing(column: pd.Series) -> np.ndarray:
+def is_missing(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "f":  # Arrow tells NaN from null.
         return np.isnan(column.to_numpy(np.float64, na_value=np.nan))
     return column.isna().to_numpy()

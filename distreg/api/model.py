@@ -1,0 +1,129 @@
+"""A model that is checked and ready to fit."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from distreg.errors import ArgumentError, suggestion
+from distreg.families import Family
+from distreg.formula import Formula
+from distreg.model.nonlinear import Functions
+from distreg.model.structure import Structure, build_structure
+from distreg.priors import PriorsLike, prior_table
+from distreg.sampling.settings import Settings
+
+if TYPE_CHECKING:
+    from distreg.api.fit import Fit
+
+
+class Model:
+    """A model checked against its data. Nothing is compiled until it is fitted.
+
+    Parameters
+    ----------
+    formula : str or Formula
+        One formula, or several joined by `bf`.
+    data : data frame
+        pandas, Polars, Arrow, or a dict of columns. Rows that miss a used value are dropped, with a message.
+    family : str or Family
+        A name, or the result of `brmsfamily`, `mpt`, `irt` or `mixture`.
+    prior : Priors, optional
+        From `prior`. Parameters that it does not cover get their defaults.
+    contrasts : mapping, optional
+        For a factor: "treatment", "sum", "helmert", "sdif", "poly" or a matrix.
+    functions : mapping, optional
+        For a name that a non-linear formula calls: a function of PyTensor tensors.
+
+    Examples
+    --------
+    >>> model = Model("y ~ x", {"y": [0.1, 0.9, 2.3, 2.8], "x": [0, 1, 2, 3]})
+    >>> list(model.design_matrix())
+    ['Intercept', 'x']
+    """
+
+    def __init__(
+        self,
+        formula: str | Formula,
+        data: Any,
+        family: str | Family = "gaussian",
+        prior: PriorsLike = None,
+        contrasts: Mapping[str, Any] | None = None,
+        functions: Functions | None = None,
+    ) -> None:
+        self.structure = build_structure(formula, data, family, prior, contrasts, functions)
+
+    @classmethod
+    def of(cls, structure: Structure) -> Self:
+        """The model around a structure that is checked already."""
+        model = cls.__new__(cls)
+        model.structure = structure
+        return model
+
+    @property
+    def priors(self) -> pd.DataFrame:
+        """The prior of every parameter, in the layout of `get_prior`."""
+        return prior_table(self.structure.priors)
+
+    def design_matrix(self, par: str = "mu") -> pd.DataFrame:
+        """A parameter's population-level columns, uncentred and under brms's names."""
+        designs, rows = self.structure.designs, self.structure.rows
+        name = self.structure.spec.canonical(par)
+        if name not in designs:
+            raise ArgumentError(f"{par!r} has no linear formula. {suggestion(str(par), designs)}")
+        return pd.DataFrame(rows.designs[name].matrix, rows.index, list(designs[name].columns), copy=True)
+
+    def fit(
+        self,
+        *,
+        chains: int = 4,
+        draws: int | None = None,
+        warmup: int | None = None,
+        cores: int | None = None,
+        target_accept: float | None = None,
+        init: Mapping[str, float] | None = None,
+        seed: int | None = None,
+        progress: bool = True,
+    ) -> Fit:
+        """Sample the posterior with NUTS.
+
+        Parameters
+        ----------
+        chains : int
+        draws : int, optional
+            Per chain, after warm-up. By default 1000, or up to 8000 if R-hat or ESS needs it.
+        warmup : int, optional
+            By default 300.
+        cores : int, optional
+            How many chains run at once, on threads. The draws do not depend on it.
+        target_accept : float, optional
+            Of the first run. After divergences the chains run again with a higher one, up to three times.
+        init : mapping, optional
+            Values, by draw name, from which the search for the posterior starts.
+        seed : int, optional
+            The same seed gives the same draws.
+        progress : bool
+            Whether to show a progress bar in a terminal or a notebook.
+        """
+        from distreg.api.fitting import fit_structure  # Checking a model needs no sampler.
+
+        return fit_structure(
+            self.structure, Settings(chains, draws, warmup, cores, target_accept, init, seed, progress)
+        )
+
+
+def get_prior(
+    formula: str | Formula,
+    data: Any,
+    family: str | Family = "gaussian",
+    prior: PriorsLike = None,
+    contrasts: Mapping[str, Any] | None = None,
+    functions: Functions | None = None,
+) -> pd.DataFrame:
+    """Every parameter that can take a prior, with its default. The arguments are those of `Model`.
+
+    The table can be edited and passed back as ``prior=``.
+    """
+    return prior_table(
+        build_structure(formula, data, family, prior, contrasts, functions, strict=False).priors
+    )

@@ -1,0 +1,1 @@
+"""Draws under brms's names, and what follows from them: summaries, predictions, files."""

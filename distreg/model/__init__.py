@@ -1,0 +1,1 @@
+"""Puts formula, design, family and priors together as one log density."""

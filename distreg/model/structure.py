@@ -1,0 +1,244 @@
+"""A checked model: formula, family, designs, priors and training data. Nothing here compiles."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distreg.design import DesignSpec, as_frame, check_contrasts, is_missing, learn_design, select
+from distreg.errors import ArgumentError, DataError, DistregError, FormulaError, listing
+from distreg.families import Family, Response, as_family, bind
+from distreg.formula import Formula, Name, as_formula, variables
+from distreg.model.defaults import resolve_priors
+from distreg.model.layout import Layout, lay_out
+from distreg.model.nonlinear import Functions
+from distreg.model.rows import Rows, read_covariates, read_response
+from distreg.model.rowwise import Rowwise, log_density
+from distreg.model.specification import Specification, addition_variables, predictor_variables
+from distreg.priors import Priors, PriorsLike, Resolved, as_priors
+
+type Groups = Mapping[str, Collection[int]]
+"""For each linear predictor, the positions of the group terms to keep."""
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """`priors` runs parallel to ``layout.sites``, and `data` to `rows`.
+
+    `data` has all the columns of the user's frame. `state` is what the response and the non-linear
+    covariates learned from it, such as the mean in ``scale(y)``.
+    """
+
+    spec: Specification
+    designs: Mapping[str, DesignSpec]
+    layout: Layout
+    priors: tuple[Resolved, ...]
+    user_priors: Priors
+    contrasts: Mapping[str, Any]
+    state: Mapping[str, Any]
+    data: pd.DataFrame
+    rows: Rows
+
+    @property
+    def family(self) -> Family:
+        return self.spec.family
+
+    def take(self, positions: np.ndarray) -> Structure:
+        """The model of some of the rows, with the same parameters, priors and designs."""
+        return replace(self, data=self.data.iloc[positions], rows=self.rows.take(positions))
+
+    def response(self, data: Any = None) -> Response:
+        """The left-hand side in the user's own coding, on the training data or on other data."""
+        frame = self.data if data is None else as_frame(data)
+        return read_response(
+            self.spec.full, _select_known(frame, _left_variables(self.spec.full)), dict(self.state)
+        )
+
+    def read(self, data: Any, *, outcome: bool, groups: Groups | None = None) -> Rows:
+        """Replay the designs on new data; with `outcome`, read what was observed too."""
+        return read_rows(self.spec, self.designs, self.state, as_frame(data), outcome=outcome, groups=groups)
+
+    def require_outcome(self) -> None:
+        if not self.rows.has_outcome:
+            missing = [name.name for name in _left_variables(self.spec.full) if name.name not in self.data]
+            raise DataError(
+                f"The data have no column {listing(missing)}, so the model can simulate but has nothing to fit. "
+                "Build it on data that hold the response, such as the result of simulate()."
+            )
+
+
+def build_structure(
+    formula: str | Formula,
+    data: Any,
+    family: str | Family = "gaussian",
+    prior: PriorsLike = None,
+    contrasts: Mapping[str, Any] | None = None,
+    functions: Functions | None = None,
+    *,
+    strict: bool = True,
+) -> Structure:
+    """Check a model against its data. Without `strict`, priors that the user must give may be missing."""
+    formula, family, priors, data = as_formula(formula), as_family(family), as_priors(prior), as_frame(data)
+    functions = _checked_functions(functions)
+    if formula.response is None or formula.main is None:
+        raise FormulaError(
+            'The model has no response. Its first formula needs a left-hand side, as in "y ~ x".'
+        )
+    full = family.rewrite(formula)
+    observed = variables(full.response, *addition_variables(full, outcome=True))
+    absent = [name for name in variables(full.response) if name.name not in data]
+    names = [
+        *(name for name in observed if name.name in data or not absent),
+        *addition_variables(full, outcome=False),
+        *predictor_variables(full, family, set(data.columns)),
+    ]
+    frame, data = _complete_rows(data, names)
+    if contrasts is not None:
+        check_contrasts(contrasts, frame)
+
+    try:
+        state: dict[str, Any] = {}
+        response = read_response(full, frame, state)
+        spec = Specification(formula, bind(family, response, full, priors.classes), functions)
+        spec.check()
+        has_thresholds = any(vector.kind != "simplex" for vector in spec.family.vectors)
+        designs = {
+            par: learn_design(rhs, frame, contrasts, thresholds=has_thresholds and par == "mu")
+            for par, rhs in spec.linear.items()
+        }
+        layout = lay_out(spec, designs)
+        rows = _rows(spec, designs, state, frame, response, outcome=not absent)
+        resolved = resolve_priors(spec, layout, rows, priors, strict=strict)
+    except DistregError as error:
+        if absent:
+            raise _no_response(data, absent, f"To simulate without it: {error}") from None
+        raise
+    if absent and (not priors or any(p.distribution is None for p in resolved)):
+        lacking = dict.fromkeys(
+            p.target.key.widening()[-1].call() for p in resolved if p.distribution is None
+        )
+        advice = "To simulate without it, give the priors, whose defaults come from the response:"
+        raise _no_response(data, absent, "\n  ".join([advice, *lacking]))
+
+    structure = Structure(spec, designs, layout, resolved, priors, contrasts or {}, state, data, rows)
+    if not absent:
+        _check_likelihood(structure)
+    return structure
+
+
+def read_rows(
+    spec: Specification,
+    designs: Mapping[str, DesignSpec],
+    state: Mapping[str, Any],
+    data: pd.DataFrame,
+    *,
+    outcome: bool,
+    groups: Groups | None = None,
+) -> Rows:
+    """Rows for a model that has learned its designs already. No row is dropped."""
+    needed, grouping = list(variables(*spec.covariates.values())), []
+    for par, rhs in spec.linear.items():
+        kept = [term for i, term in enumerate(rhs.groups) if groups is None or i in groups[par]]
+        needed += replace(rhs, groups=()).variables()
+        needed += [name for term in kept for name in term.effects.variables()]
+        grouping += [name for term in kept for name in term.variables()]
+    needed += _left_variables(spec.full) if outcome else addition_variables(spec.full, outcome=False)
+    optional = {name.name for name in grouping} - {name.name for name in needed}
+    if not outcome and spec.family.kind == "multinomial":  # A count table's totals come from its counts.
+        needed += _known(data, variables(spec.full.response))
+    frame = select(data, [*needed, *grouping], drop_missing=False, optional=optional)
+    known = dict(state)
+    left = (
+        frame
+        if outcome
+        else frame.drop(columns=[name for name in optional if name in frame and frame[name].hasnans])
+    )
+    return _rows(
+        spec, designs, known, frame, read_response(spec.full, left, known), outcome=outcome, groups=groups
+    )
+
+
+def _rows(
+    spec: Specification,
+    designs: Mapping[str, DesignSpec],
+    state: dict[str, Any],
+    frame: pd.DataFrame,
+    response: Response,
+    *,
+    outcome: bool,
+    groups: Groups | None = None,
+) -> Rows:
+    columns = (spec.family.outcome(response) if outcome else {}) | spec.family.covariates(response)
+    built = {par: design.build(frame, groups=groups and groups[par]) for par, design in designs.items()}
+    return Rows(frame.index, built, read_covariates(spec, frame, state), columns, outcome)
+
+
+def _complete_rows(data: pd.DataFrame, names: list[Name]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The used columns of the rows that have them all, and every column of those rows."""
+    frame = select(data, names)
+    if len(frame) == len(data):
+        return frame, data.copy(deep=False)
+    return frame, data[~np.logical_or.reduce([is_missing(data[name]) for name in frame])]
+
+
+def _left_variables(formula: Formula) -> tuple[Name, ...]:
+    additions = (name for outcome in (True, False) for name in addition_variables(formula, outcome=outcome))
+    return variables(formula.response, *additions)
+
+
+def _known(data: pd.DataFrame, names: Collection[Name]) -> list[Name]:
+    return [name for name in names if name.name in data and not data[name.name].hasnans]
+
+
+def _select_known(data: pd.DataFrame, names: Collection[Name]) -> pd.DataFrame:
+    return select(data, _known(data, names), drop_missing=False)
+
+
+def _no_response(data: pd.DataFrame, absent: list[Name], advice: str) -> DistregError:
+    """The usual error for an unknown column, with advice for those who left it out on purpose."""
+    try:
+        select(data, absent)
+    except DistregError as error:
+        return type(error)(f"{error}\n{advice}")
+    raise AssertionError("select() accepted an absent column")
+
+
+def _checked_functions(functions: Functions | None) -> Functions:
+    if functions is None:
+        return {}
+    if not isinstance(functions, Mapping) or not all(
+        isinstance(k, str) and callable(f) for k, f in functions.items()
+    ):
+        raise ArgumentError(f'functions must map names to functions, as in {{"f": f}}, not {functions!r}.')
+    return dict(functions)
+
+
+def _check_likelihood(structure: Structure) -> None:
+    """Find now what would otherwise fail while compiling or sampling."""
+    spec, rows = structure.spec, structure.rows
+    if spec.functions:
+        Rowwise.of(structure.spec, structure.layout, rows.take(slice(1)), log_density).trace()
+    for par, ceiling in spec.family.ceilings(rows.columns).items():
+        prior = next((p for p in structure.priors if p.target.class_ == par), None)
+        least = spec.fixed.get(par, -np.inf)
+        if prior is not None and par in structure.layout.plain:
+            least = prior.median if prior.distribution.is_constant else prior.lower
+        if (blocked := ceiling <= least).any():
+            raise DataError(
+                f"{par} is at least {least:g}, but the response is no larger in rows {listing(rows.index[blocked])}, "
+                f"which therefore have density 0. Lower {par}, or remove those rows."
+            )
+    if check := getattr(spec.family.base, "check", None):
+        ones = {p.name: np.ones((len(rows), 1)) for p in spec.plain if _is_free(structure, p.name)}
+        matrices = {par: design.matrix for par, design in rows.designs.items() if par in spec.dpars}
+        if not spec.nlpars:
+            check(ones | matrices, rows.columns)
+
+
+def _is_free(structure: Structure, par: str) -> bool:
+    pairs = zip(structure.layout.sites, structure.priors, strict=True)
+    return not any(
+        site.role == "natural" and site.par == par and p.distribution.is_constant for site, p in pairs
+    )

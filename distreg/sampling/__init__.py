@@ -1,0 +1,1 @@
+"""Start values, geometry, nutpie and diagnostics."""
