@@ -1,0 +1,1 @@
+"""Comparing and checking models: cross-validation, evidence and calibration."""
