@@ -113,6 +113,7 @@ class Unknowns:
         ]
         self._spreads = [self.sds, *self.correlations.values()]
         self._locations: list[Numbers | Increasing | Simplex] = [self.numbers, self.increasing, *simplexes]
+        self.spread_slots = np.concatenate([support.slots for support in self._spreads])
         self.strands = [Strand(p, k) for p in layout.populations for k in range(len(p.sd))]
         self.spreads = slice(0, sum(support.size for support in self._spreads))
         self.locations = slice(self.spreads.stop, self.spreads.stop + sum(s.size for s in self._locations))

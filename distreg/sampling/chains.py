@@ -82,7 +82,8 @@ def run_chains(
     draws: int,
     target_accept: float,
     cores: int,
-    report: Callable[[int], object],
+    max_depth: int = 10,
+    report: Callable[[int], object] = int,
 ) -> Chains:
     """One chain from each start, `cores` at a time. `report` is told the iterations done in all of them.
 
@@ -105,6 +106,7 @@ def run_chains(
             draws=draws,
             seed=seeds[chain],
             target_accept=target_accept,
+            maxdepth=max_depth,
             progress_bar=False,
             progress_callback=note,
             blocking=False,

@@ -1,5 +1,6 @@
 """How sharply the data pin down each parameter near some points, by differences of the gradient."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from distreg.model.unknowns import Strand
 from distreg.sampling.starts import step_sizes
 
 _STEP = 1e-6
+_MOST_GRADIENTS = 300
+"""For the locations' Hessian, which with many locations is therefore averaged over fewer points."""
 
 MOST_DENSE = 400
 """With more locations than this, whitening them jointly would cost more per gradient than it saves."""
@@ -36,7 +39,7 @@ class Probe:
 
     def __init__(self, parts: Parts) -> None:
         self.parts, self.unknowns = parts, parts.unknowns
-        self._density = Compiled(parts.data_program())
+        self.density = Compiled(parts.data_program())
         strands = self.unknowns.strands
         self.codes = [_row_levels(parts, strand) for strand in strands]
         self.parents = {
@@ -67,35 +70,44 @@ class Probe:
 
     def is_finite(self, values: np.ndarray) -> bool:
         with np.errstate(all="ignore"):
-            value, gradient = self._density.gradient(self.unknowns.unconstrain(values))
+            value, gradient = self.density.gradient(self.unknowns.unconstrain(values))
         return bool(np.isfinite(value) and np.isfinite(gradient).all())
+
+    def location_hessian(self, points: np.ndarray) -> np.ndarray:
+        """The negative Hessian's block for the locations, averaged over points in plain coordinates."""
+        here, response = self.unknowns.locations, self._responder(points)
+        columns = [response(here.start + g, _STEP * unit)[here] for g, unit in enumerate(self.units)]
+        hessian = np.reshape(columns, (self.units.size, self.units.size))
+        return (hessian + hessian.T) / 2
 
     def measure(self, values: np.ndarray) -> Curvature:
         """Average over reported values of shape (points, parameters)."""
         unknowns, points = self.unknowns, self.unknowns.unconstrain(values)
-        gradients = np.array([self._density.gradient(point)[1] for point in points])
-
-        def response(where: int | slice, step: float) -> np.ndarray:
-            moved = points.copy()
-            moved[:, where] -= step  # Downwards, which leads away from any ceiling.
-            change = np.array([self._density.gradient(point)[1] for point in moved]) - gradients
-            return np.nan_to_num(change.mean(axis=0) / step, posinf=0, neginf=0)
-
-        here = unknowns.locations
-        columns = [response(here.start + g, _STEP * unit)[here] for g, unit in enumerate(self.units)]
-        locations = np.reshape(columns, (self.units.size, self.units.size))
-        levels, smooths = {}, {}
+        response, levels, smooths = self._responder(points), {}, {}
         for b, (strand, span) in enumerate(zip(unknowns.strands, unknowns.effects, strict=True)):
             step = _STEP * values[:, strand.population.sd[strand.coef]].mean()
             if strand.population.block is None:
                 block = np.array([response(i, step) for i in range(span.start, span.stop)]).T
-                smooths[b] = block[span], block[here]
+                smooths[b] = block[span], block[unknowns.locations]
             else:  # Levels share no rows, so one step in all of them shows the curvature of each.
                 change = response(span, step)
                 levels |= {(c, b): change[unknowns.effects[c]] for c, parent in self.parents if parent == b}
-        return Curvature(
-            points.mean(axis=0), gradients.mean(axis=0), (locations + locations.T) / 2, levels, smooths
-        )
+        some = points[:: max(1, len(points) * self.units.size // _MOST_GRADIENTS)]
+        return Curvature(points.mean(axis=0), self._slope(points), self.location_hessian(some), levels, smooths)
+
+    def _slope(self, points: np.ndarray) -> np.ndarray:
+        return np.mean([self.density.gradient(point)[1] for point in points], axis=0)
+
+    def _responder(self, points: np.ndarray) -> Callable[[int | slice, float], np.ndarray]:
+        """How the mean gradient answers a step in some coordinates: down, which leads away from any ceiling."""
+        slope = self._slope(points)
+
+        def response(where: int | slice, step: float) -> np.ndarray:
+            moved = points.copy()
+            moved[:, where] -= step
+            return np.nan_to_num((self._slope(moved) - slope) / step, posinf=0, neginf=0)
+
+        return response
 
 
 def term_of(parts: Parts, strand: Strand) -> tuple[str, np.ndarray, np.ndarray]:

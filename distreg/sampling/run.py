@@ -54,8 +54,8 @@ class _Sampler:
             stats = {name: np.zeros(values.shape[:2]) for name in STATISTICS.values()}
             return self._judged(values, stats, 0)
 
-        tuned = self.tuner.from_scratch(settings.init)
-        starts = np.array([tuned.scatter(self.rng, 1.5) for _ in range(settings.chains)])
+        tuned = self.tuner.from_scratch(settings.init, self.rng, settings.threads)
+        starts = np.array([tuned.scatter(self.rng, 1.0) for _ in range(settings.chains)])
         first = settings.target_accept or _ACCEPTANCE[0]
         ladder = [first, *(rate for rate in _ACCEPTANCE[1:] if rate > first)]
         for attempt, accept in enumerate(ladder):

@@ -13,7 +13,7 @@ _MARGIN = 0.7
 def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarray) -> Geometry:
     """The geometry that suits the posterior around reported values of shape (points, parameters)."""
     curvature, unknowns = probe.measure(values), probe.unknowns
-    whitening = _whitening(curvature.locations, probe.units)
+    whitening = whiten(curvature.locations, probe.units)
     sds = [values[:, strand.population.sd[strand.coef]].mean() for strand in unknowns.strands]
     precisions, pulls = _marginal_information(probe, curvature, overlaps, sds)
     center, shapes = curvature.point[unknowns.locations], []
@@ -33,7 +33,7 @@ def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarra
     return Geometry(center, whitening, tuple(shapes), margins)
 
 
-def _whitening(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
+def whiten(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
     """A Cholesky factor of the inverse Hessian, which away from the mode has to be made positive first."""
     scale = 1 / np.sqrt(np.maximum(np.abs(np.diag(hessian)), 0.1 / units**2))
     if units.size > MOST_DENSE:
