@@ -71,7 +71,8 @@ class TestCounts(FamilySuite):
             reference=negbinomial,
             atoms=range(260),
             extremes=[
-                {"y": 4, "mu": 3, "shape": 1e3},
+                {"y": 4, "mu": 3, "shape": 1e15},
+                {"y": 4, "mu": 60, "shape": 1e30},
                 {"y": 4, "mu": 3, "shape": 1e-4},
                 {"y": 2, "mu": 1e9, "shape": 100},
                 {"y": 3, "mu": 1e-40, "shape": 2},
