@@ -21,6 +21,10 @@ from .families import mixture as mixture
 from .families.irt import irt as irt
 from .families.mpt import mpt as mpt
 from .families.mpt import read_mpt as read_mpt
+from .fit.coefficients import VarCorr as VarCorr
+from .fit.coefficients import coef as coef
+from .fit.coefficients import fixef as fixef
+from .fit.coefficients import ranef as ranef
 from .formula import bf as bf
 from .formula import lf as lf
 from .formula import nlf as nlf

@@ -25,3 +25,6 @@ MAX_MONOTONIC_STEPS = 1_000  # steps from the lowest value of a `mo()` term to i
 # Families whose density has a term for each of these.
 MAX_THRESHOLDS = 100  # thresholds of one ordinal response, or of one of its groups
 MAX_COMPONENTS = 20  # components of one mixture
+
+# Past this, `fit.idata` leaves the log likelihood out and raises nothing.
+MAX_IDATA_LOG_LIK = 25_000_000  # draws times rows, which is 200 MB

@@ -1,6 +1,8 @@
 """A fitted model, with everything that can be asked of it."""
 
-from distreg.fit import prediction
+from distreg.fit import coefficients, prediction, tables
+from distreg.fit import idata as arviz_tree
+from distreg.fit import summary as summaries
 from distreg.fit.posterior import Posterior
 
 
@@ -14,6 +16,17 @@ class Fit(Posterior):
     """
 
     # Tables
+    __repr__ = summaries.as_text
+    _repr_html_ = summaries.as_html
+    summary = summaries.summary
+    posterior_summary = tables.posterior_summary
+    draws = tables.draws
+    idata = property(arviz_tree.idata)
+    priors = property(tables.priors)
+    fixef = coefficients.fixef
+    ranef = coefficients.ranef
+    coef = coefficients.coef
+    VarCorr = coefficients.VarCorr
 
     # Predictions
     posterior_epred = prediction.posterior_epred
