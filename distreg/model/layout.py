@@ -188,7 +188,8 @@ class _Builder:
                 f"Two parameters would both be called {listing(repeated)}. If a term stands twice, remove one; "
                 "otherwise rename the column or the level that causes this."
             )
-        populations.sort(key=lambda population: len(population.slots))
+        # Each is shaped given those before it, so coarse ones go first and, of equals, that of mu last.
+        populations = sorted(reversed(populations), key=lambda population: len(population.slots))
         return Layout(
             *(tuple(part) for part in (self.names, self.entries, self.sites, self.orders)),  # type: ignore[arg-type]
             predictors=predictors,
@@ -253,7 +254,8 @@ class _Builder:
         label = f"{_prefix(par)}{smooth.label}_1"
         target = self.target(par, "sds", smooth.term, lower=0.0)
         entry = Entry(f"sds_{label}", "smooth", f"sds({label})")
-        return np.array([self.number(entry, target, "sd", par, smooth.penalized_sd)])
+        # The smoothest weights dominate the prior's curves, so a curve with finer detail needs a larger SD.
+        return np.array([self.number(entry, target, "sd", par, smooth.penalized_sd / 4)])
 
     def covariance(
         self, terms: list[tuple[str, GroupSpec]]

@@ -75,7 +75,7 @@ class Specification:
 
     def canonical(self, name: str) -> str:
         """The name under which a parameter is sampled, where a restriction has given it two."""
-        return getattr(self.family.base, "aliases", {}).get(name, name)
+        return self.family.base.aliases.get(name, name)
 
     def check(self) -> None:
         """Refuse formulas and values for parameters that the model does not have."""

@@ -230,15 +230,27 @@ def _check_likelihood(structure: Structure) -> None:
                 f"{par} is at least {least:g}, but the response is no larger in rows {listing(rows.index[blocked])}, "
                 f"which therefore have density 0. Lower {par}, or remove those rows."
             )
-    if check := getattr(spec.family.base, "check", None):
-        ones = {p.name: np.ones((len(rows), 1)) for p in spec.plain if _is_free(structure, p.name)}
-        matrices = {par: design.matrix for par, design in rows.designs.items() if par in spec.dpars}
-        if not spec.nlpars:
-            check(ones | matrices, rows.columns)
+    if not spec.nlpars:
+        spec.family.base.check(free_designs(structure), rows.columns)
 
 
-def _is_free(structure: Structure, par: str) -> bool:
-    pairs = zip(structure.layout.sites, structure.priors, strict=True)
-    return not any(
-        site.role == "natural" and site.par == par and p.distribution.is_constant for site, p in pairs
-    )
+def free_designs(structure: Structure) -> dict[str, np.ndarray]:
+    """For each parameter, the columns of its population-level coefficients that no prior holds constant.
+
+    A plain parameter has a column of ones. A smooth or a monotonic term counts with its linear part.
+    """
+    rows, layout = structure.rows, structure.layout
+    pairs = zip(layout.sites, structure.priors, strict=True)
+    held = [site for site, prior in pairs if prior.distribution.is_constant]
+    natural = {site.par for site in held if site.role == "natural"}
+    designs = {par: np.ones((len(rows), 1)) for par in layout.plain if par not in natural}
+    for par, design in rows.designs.items():
+        own = (site for site in held if site.par == par)
+        constant = [site.column or 0 for site in own if site.role == "intercept" or site.column is not None]
+        parts = [
+            np.delete(design.matrix, constant, axis=1) if constant else design.matrix,
+            *(smooth.linear for smooth in design.smooths),
+            *(term.codes * (1.0 if term.weight is None else term.weight) for term in design.monotonic),
+        ]
+        designs[par] = np.column_stack(parts) if len(parts) > 1 else parts[0]
+    return designs
