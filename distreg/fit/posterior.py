@@ -1,12 +1,12 @@
 """A model with its draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from distreg.errors import ConvergenceWarning, warn
+from distreg.errors import ArgumentError, ConvergenceWarning, warn
 from distreg.families import Family
 from distreg.formula import Formula
 from distreg.model.structure import Structure
@@ -24,6 +24,8 @@ class Posterior:
     diagnostics: Diagnostics
     settings: Settings
     warmup: int
+    is_prior: bool = field(default=False, kw_only=True)
+    """Whether the draws come from ``Model.sample_prior``, and so know nothing of the response."""
 
     @property
     def formula(self) -> Formula:
@@ -46,6 +48,14 @@ class Posterior:
         )
         return replace(
             self, values=self.values[:, kept], stats={k: v[:, kept] for k, v in self.stats.items()}
+        )
+
+
+def require_posterior(fit: Posterior, caller: str) -> None:
+    if fit.is_prior:
+        raise ArgumentError(
+            f"{caller} needs draws from the posterior, but these come from sample_prior(). "
+            "Pass the result of brm() or Model.fit()."
         )
 
 
