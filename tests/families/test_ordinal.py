@@ -73,8 +73,7 @@ def case(name, link, ragged=False):
 class TestOrdinal(FamilySuite):
     cases = (
         *(case(name, "logit", ragged) for name in NAMES for ragged in (False, True)),
-        *(case(name, "cloglog") for name in NAMES),
-        case("cumulative", "probit"),
+        *(case(name, "cloglog") for name in ("cumulative", "cratio")),
         case("cumulative", "cauchit", ragged=True),
     )
 

@@ -109,7 +109,7 @@ LAWS = {
         [(0.1, 0.5), (0, 1e-9), (0.999, INF)],
     ),
 }
-QUICK = ("gaussian", "poisson", "shifted_lognormal")
+QUICK = ("gaussian", "poisson")
 every_law = pytest.mark.parametrize(
     "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in LAWS]
 )

@@ -93,7 +93,9 @@ def _size_biased(name: str, tilt: Callable[..., Values], move: Callable[..., Any
     def rule(family: Family, x: Values, lower: Any, upper: Any, log_total: TensorVariable) -> TensorVariable:
         v = {key: special.as_tensor(value) for key, value in x.items() if not isinstance(value, list)}
         lower, upper = (None if end is None else move(special.as_tensor(end), v) for end in (lower, upper))
-        return family.mean(x) * _share(constructor(name)(), v | dict(tilt(v)), lower, upper, log_total)
+        return special.as_tensor(family.mean(x)) * _share(
+            constructor(name)(), v | dict(tilt(v)), lower, upper, log_total
+        )
 
     return rule
 
