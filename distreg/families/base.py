@@ -144,6 +144,10 @@ class Family:
     """The columns that `sample` returns."""
     categories: tuple[str, ...] = ()
     """The labels of the outcomes, where `mean` returns one value for each."""
+    category_parameters: tuple[str, ...] = ()
+    """Where each category has a predictor of its own: its name, or "" for the reference category."""
+    aliases: Mapping[str, str] = {}
+    """For a parameter that is restricted to equal another, the name under which both are sampled."""
     ordered_intercepts: tuple[str, ...] = ()
     """Parameters whose intercepts must increase, which keeps a mixture's components apart."""
     learned: Mapping[str, Any] = {}
@@ -240,6 +244,9 @@ class Family:
     def ceilings(self, columns: Columns) -> Columns:
         """For a parameter such as `ndt`, the value at which each row's density vanishes (inf: never)."""
         return {}
+
+    def check(self, designs: Mapping[str, np.ndarray], columns: Columns) -> None:
+        """Warn of faults that show only in the designs: each free parameter's rows by coefficients."""
 
     def log_density(self, x: Values) -> TensorVariable:
         """The log density of one row, with all its constants, from elementwise operations only."""

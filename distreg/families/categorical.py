@@ -32,7 +32,6 @@ class Softmax(Family):
     """
 
     parameters: tuple[Parameter, ...] = ()
-    _names: tuple[str | None, ...] = ()
 
     def __init__(self, link: str | None = None, refcat: Any = None) -> None:
         if link not in (None, "logit"):
@@ -48,8 +47,8 @@ class Softmax(Family):
         if learned["simplex"]:
             family.vectors = (Vector("theta", "simplex", (tuple(f"theta[{label}]" for label in labels),)),)
         else:
-            family._names = self._parameter_names(labels)
-            family.parameters = tuple(Parameter.real(name) for name in family._names if name)
+            family.category_parameters = self._parameter_names(labels)
+            family.parameters = tuple(Parameter.real(name) for name in family.category_parameters if name)
         return family
 
     def predictors(self, formula: Formula) -> dict[str, Linear | Nonlinear]:
@@ -79,7 +78,7 @@ class Softmax(Family):
                 f"predictors. Write '{label} ~ 1' alone, or set priors on Intercept and b, with dpar=."
             )
         if not simplex:
-            reference = labels[self._parameter_names(labels).index(None)]
+            reference = labels[self._parameter_names(labels).index("")]
             if (name := _parameter_name(reference)) in {*formula.parts, *formula.fixed}:
                 raise FormulaError(
                     f"'{reference}' is the reference category, so {name} is 0 and takes no formula or value. "
@@ -87,7 +86,7 @@ class Softmax(Family):
                 )
         return {"levels": levels, "simplex": simplex}
 
-    def _parameter_names(self, labels: Sequence[str]) -> tuple[str | None, ...]:
+    def _parameter_names(self, labels: Sequence[str]) -> tuple[str, ...]:
         reference = labels[0] if self.refcat is None else self.refcat
         if reference not in labels:
             raise FamilyError(f"refcat='{reference}' is not a category. {suggestion(reference, labels)}")
@@ -98,13 +97,13 @@ class Softmax(Family):
                 f"Each category needs a parameter of its own, named by its letters and digits, but "
                 f"{listing(clashing)}. Rename these categories."
             )
-        return tuple(names.get(label) for label in labels)
+        return tuple(names.get(label, "") for label in labels)
 
     def _scores(self, x: Values) -> list[TensorVariable]:
         """The log probabilities, but for a constant that `_log_total` gives."""
         if self.vectors:
             return [special.log(p) for p in x["theta"]]
-        return [special.as_tensor(x[name] if name else 0) for name in self._names]
+        return [special.as_tensor(x[name] if name else 0) for name in self.category_parameters]
 
     def _log_total(self, scores: list[TensorVariable]) -> Any:
         return 0.0 if self.vectors else special.logsumexp(scores)
@@ -116,7 +115,8 @@ class Softmax(Family):
     def _probabilities(self, x: Values) -> Sequence[Any]:
         if self.vectors:
             return x["theta"]
-        return list(softmax(np.broadcast_arrays(*(x[name] if name else 0.0 for name in self._names)), axis=0))
+        scores = (x[name] if name else 0.0 for name in self.category_parameters)
+        return list(softmax(np.broadcast_arrays(*scores), axis=0))
 
 
 class Categorical(Softmax):

@@ -171,6 +171,10 @@ class Logistic(Irt, Bernoulli):
         ceiling = special.where(right, special.log1m(lapse), special.log1m(guess))
         return self.guard(x, special.logaddexp(floor + falling, ceiling + rising))
 
+    def log_probabilities(self, x: Values) -> list[TensorVariable]:
+        """The log probabilities of a wrong and of a right answer."""
+        return [self.log_density({**x, "y": y}) for y in (0.0, 1.0)]
+
     def mean(self, x: Values) -> TensorVariable:
         guess, lapse = tensors(x, "guess", "lapse")
         return guess + (1 - guess - lapse) * get_link("logit").inverse(self._logit(x))

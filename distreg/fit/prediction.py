@@ -80,7 +80,7 @@ def posterior_linpred(
     evaluation, spec = evaluate(fit, newdata, re_formula, options), fit.structure.spec
     if name := dpar or nlpar or ("mu" if "mu" in spec.dpars else None):
         return labelled(evaluation, evaluation.parameter(name, link_scale=not transform), name)
-    by_category = getattr(fit.family.base, "category_parameters", None)
+    by_category = fit.family.base.category_parameters
     if not by_category or not spec.predictors:
         raise ArgumentError(f"This model has no mu. Name a parameter with dpar=: {listing(spec.dpars)}.")
     zero = np.zeros((*evaluation.values.shape[:-1], len(evaluation.rows)))

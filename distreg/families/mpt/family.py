@@ -145,7 +145,7 @@ class Mpt(Family):
     def outcome(self, response: Response) -> Columns:
         columns = self.layout.outcome(response)
         values = {p.name: self.learned["fixed"].get(p.name, 0.5) for p in self.parameters}
-        shares, counts = self.forest.probabilities(values), self.layout.counts(columns)
+        shares, counts = self.forest.probabilities(values), self.layout.counts(columns).sum(axis=0)
         if never := [c for c, p, n in zip(self.categories, shares, counts, strict=True) if n and p == 0]:
             raise DataError(
                 f"The data hold answers in {listing(never)}, which the restrictions and fixed values make "

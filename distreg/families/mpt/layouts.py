@@ -140,8 +140,8 @@ class Trials:
         return np.equal.outer(columns.get(TREE, np.zeros(n)), range(len(self.forest.trees)))
 
     def counts(self, columns: Columns) -> np.ndarray:
-        """How often each category occurs in all rows."""
-        return np.bincount(columns[ANSWER].astype(np.int64), minlength=len(self.forest.categories))
+        """Rows by categories: how often each occurs."""
+        return np.equal.outer(columns[ANSWER], range(len(self.forest.categories)))
 
     def log_density(self, x: Values) -> TensorVariable:
         return LogTree(self.forest, x).chosen(x[ANSWER])
@@ -217,8 +217,8 @@ class Table:
         return np.column_stack([columns[TOTAL.format(tree)] > 0 for tree in trees])
 
     def counts(self, columns: Columns) -> np.ndarray:
-        """How often each category occurs in all rows."""
-        return np.array([columns[name].sum() for name in self.outcome_names])
+        """Rows by categories: how often each occurs."""
+        return np.column_stack([columns[name] for name in self.outcome_names])
 
     def log_density(self, x: Values) -> TensorVariable:
         logs, names = LogTree(self.forest, x).categories(), self.outcome_names
