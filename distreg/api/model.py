@@ -14,7 +14,10 @@ from distreg.priors import PriorsLike, prior_table
 from distreg.sampling.settings import Settings
 
 if TYPE_CHECKING:
+    import xarray as xr
+
     from distreg.api.fit import Fit
+    from distreg.fit.simulation_values import Parameters
 
 
 class Model:
@@ -73,6 +76,49 @@ class Model:
             raise ArgumentError(f"{par!r} has no linear formula. {suggestion(str(par), designs)}")
         return pd.DataFrame(rows.designs[name].matrix, rows.index, list(designs[name].columns), copy=True)
 
+    def sample_prior(self, *, chains: int = 4, draws: int = 1000, seed: int | None = None) -> Fit:
+        """Independent draws from the prior, `draws` in each of `chains`, as a fit.
+
+        Its tables, predictions and plots describe the prior. LOO and Bayes factors refuse it.
+        """
+        from distreg.api.simulation import prior_fit
+
+        return prior_fit(self.structure, Settings(chains, draws, seed=seed))
+
+    def prior_predictive(
+        self, newdata: Any = None, *, chains: int = 4, draws: int = 1000, seed: int | None = None, **options: Any
+    ) -> xr.DataArray | xr.Dataset:
+        """Responses under the prior, with the shape and the other arguments of ``Fit.posterior_predict``."""
+        fit = self.sample_prior(chains=chains, draws=draws, seed=seed)
+        # The responses must not reuse the random numbers that made the parameters.
+        return fit.posterior_predict(newdata, seed=None if seed is None else seed + 1, **options)
+
+    def simulate(self, parameters: Parameters | None = None, *, seed: int | None = None) -> pd.DataFrame:
+        """The model's rows with a simulated response, coded as the data code it.
+
+        Parameters
+        ----------
+        parameters : mapping or pandas.Series, optional
+            A value for each parameter that a summary prints, under its draw name: ``b_Intercept`` (where the
+            predictors are 0), ``b_x``, ``sd_person__Intercept``, ``sigma``. Group effects that are not given
+            are drawn from their population. By default, everything is one draw from the prior.
+        seed : int, optional
+
+        Returns
+        -------
+        pandas.DataFrame
+            Its ``attrs["parameters"]`` holds the true values, the group effects among them.
+
+        Examples
+        --------
+        >>> model = Model("y ~ x", {"y": [0.1, 0.9, 2.3, 2.8], "x": [0, 1, 2, 3]})
+        >>> model.simulate({"b_Intercept": 1, "b_x": 2, "sigma": 0.001})["y"].round(1).tolist()
+        [1.0, 3.0, 5.0, 7.0]
+        """
+        from distreg.api.simulation import simulate
+
+        return simulate(self.structure, parameters, seed)
+
     def fit(
         self,
         *,
@@ -93,7 +139,7 @@ class Model:
         draws : int, optional
             Per chain, after warm-up. By default 1000, or up to 8000 if R-hat or ESS needs it.
         warmup : int, optional
-            By default 300.
+            By default 200.
         cores : int, optional
             How many chains run at once, on threads. The draws do not depend on it.
         target_accept : float, optional

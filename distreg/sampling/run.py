@@ -16,9 +16,9 @@ from distreg.sampling.tuning import Tuned, Tuner
 
 DRAWS = 1000
 MOST_DRAWS = 8000
-WARMUP = 300
-_RESTART_WARMUP = 150
-_ACCEPTANCE = (0.85, 0.95, 0.99, 0.998)
+WARMUP = 200
+_RESTART_WARMUP = 120
+_ACCEPTANCE = (0.8, 0.93, 0.98, 0.997)
 """The target acceptance rate of each attempt."""
 _UNMIXED = 1.1
 """An R-hat that more draws alone are unlikely to mend."""
