@@ -3,6 +3,12 @@ from .api.fit import Fit as Fit
 from .api.fitting import brm as brm
 from .api.model import Model as Model
 from .api.model import get_prior as get_prior
+from .compare.evidence import bayes_factor as bayes_factor
+from .compare.evidence import bridge_sampler as bridge_sampler
+from .compare.kfold import kfold as kfold
+from .compare.loo import loo as loo
+from .compare.ranking import loo_compare as loo_compare
+from .compare.ranking import loo_model_weights as loo_model_weights
 from .errors import ArgumentError as ArgumentError
 from .errors import ConvergenceWarning as ConvergenceWarning
 from .errors import DataError as DataError

@@ -1,9 +1,15 @@
 """A fitted model, with everything that can be asked of it."""
 
+from distreg import interop
+from distreg.compare.kfold import kfold
+from distreg.compare.loo import loo
 from distreg.fit import coefficients, prediction, tables
 from distreg.fit import idata as arviz_tree
 from distreg.fit import summary as summaries
+from distreg.fit import items, items_curves, trees_fit, trees_parameters
 from distreg.fit.posterior import Posterior
+from distreg.plots.items import plot_information_curves, plot_item_curves
+from distreg.plots.tree_counts import plot_tree_counts
 
 
 class Fit(Posterior):
@@ -37,9 +43,25 @@ class Fit(Posterior):
     # Effects
 
     # Trees and item response models
+    tree_parameters = trees_parameters.tree_parameters
+    tree_fit = trees_fit.tree_fit
+    tree_counts = trees_fit.tree_counts
+    plot_tree_counts = plot_tree_counts
+    person_table = items.person_table
+    item_table = items.item_table
+    item_curves = items_curves.item_curves
+    information_curves = items_curves.information_curves
+    plot_item_curves = plot_item_curves
+    plot_information_curves = plot_information_curves
 
     # Comparison
+    loo = loo
+    kfold = kfold
 
     # Plots
+
+    # Exports
+    to_pymc = interop.to_pymc
+    to_bambi = interop.to_bambi
 
     # Keeping
