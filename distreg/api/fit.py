@@ -1,14 +1,31 @@
 """A fitted model, with everything that can be asked of it."""
 
 from distreg import interop
+from distreg.api import effects as conditional
+from distreg.api.updating import update
 from distreg.compare.kfold import kfold
 from distreg.compare.loo import loo
-from distreg.fit import coefficients, prediction, tables
+from distreg.fit import (
+    checks,
+    coefficients,
+    items,
+    items_curves,
+    prediction,
+    tables,
+    trees_fit,
+    trees_parameters,
+)
 from distreg.fit import idata as arviz_tree
 from distreg.fit import summary as summaries
-from distreg.fit import items, items_curves, trees_fit, trees_parameters
+from distreg.fit.effects import averages, hypotheses, r2
 from distreg.fit.posterior import Posterior
+from distreg.fit.storage import fits as storage
+from distreg.plots import checks as check_plots
+from distreg.plots import draws as draws_plots
+from distreg.plots import ranef as ranef_plots
+from distreg.plots import studies
 from distreg.plots.items import plot_information_curves, plot_item_curves
+from distreg.plots.priors import plot_prior_posterior
 from distreg.plots.tree_counts import plot_tree_counts
 
 
@@ -41,6 +58,12 @@ class Fit(Posterior):
     log_lik = prediction.log_lik
 
     # Effects
+    conditional_effects = conditional.conditional_effects
+    conditional_smooths = conditional.conditional_smooths
+    average_predictions = averages.average_predictions
+    average_effects = averages.average_effects
+    hypothesis = hypotheses.hypothesis
+    bayes_R2 = r2.bayes_R2
 
     # Trees and item response models
     tree_parameters = trees_parameters.tree_parameters
@@ -59,9 +82,18 @@ class Fit(Posterior):
     kfold = kfold
 
     # Plots
+    plot = draws_plots.plot
+    pairs = draws_plots.pairs
+    plot_ranef = ranef_plots.plot_ranef
+    plot_prior_posterior = plot_prior_posterior
+    plot_recovery = studies.plot_recovery
+    pp_check = check_plots.pp_check
+    pp_table = checks.pp_table
 
     # Exports
     to_pymc = interop.to_pymc
     to_bambi = interop.to_bambi
 
     # Keeping
+    save = storage.save
+    update = update

@@ -1,13 +1,16 @@
 """A model that is checked and ready to fit."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from distreg import interop
 from distreg.errors import ArgumentError, suggestion
 from distreg.families import Family
 from distreg.formula import Formula
+from distreg.model import equations
 from distreg.model.nonlinear import Functions
 from distreg.model.structure import Structure, build_structure
 from distreg.priors import PriorsLike, prior_table
@@ -56,12 +59,21 @@ class Model:
     ) -> None:
         self.structure = build_structure(formula, data, family, prior, contrasts, functions)
 
+    to_pymc = interop.to_pymc
+    to_bambi = interop.to_bambi
+
     @classmethod
     def of(cls, structure: Structure) -> Self:
         """The model around a structure that is checked already."""
         model = cls.__new__(cls)
         model.structure = structure
         return model
+
+    def __repr__(self) -> str:
+        return equations.as_text(self.structure)
+
+    def _repr_html_(self) -> str:
+        return equations.as_html(self.structure)
 
     @property
     def priors(self) -> pd.DataFrame:
@@ -90,8 +102,7 @@ class Model:
     ) -> xr.DataArray | xr.Dataset:
         """Responses under the prior, with the shape and the other arguments of ``Fit.posterior_predict``."""
         fit = self.sample_prior(chains=chains, draws=draws, seed=seed)
-        # The responses must not reuse the random numbers that made the parameters.
-        return fit.posterior_predict(newdata, seed=None if seed is None else seed + 1, **options)
+        return fit.posterior_predict(newdata, seed=seed, **options)
 
     def simulate(self, parameters: Parameters | None = None, *, seed: int | None = None) -> pd.DataFrame:
         """The model's rows with a simulated response, coded as the data code it.
@@ -130,6 +141,7 @@ class Model:
         init: Mapping[str, float] | None = None,
         seed: int | None = None,
         progress: bool = True,
+        file: str | PathLike[str] | None = None,
     ) -> Fit:
         """Sample the posterior with NUTS.
 
@@ -150,11 +162,14 @@ class Model:
             The same seed gives the same draws.
         progress : bool
             Whether to show a progress bar in a terminal or a notebook.
+        file : str or path, optional
+            Where the fit is kept. If the file holds a fit of the same model, data and settings, that is
+            returned; otherwise the new fit replaces it. Any other kind of file is an error.
         """
         from distreg.api.fitting import fit_structure  # Checking a model needs no sampler.
 
         return fit_structure(
-            self.structure, Settings(chains, draws, warmup, cores, target_accept, init, seed, progress)
+            self.structure, Settings(chains, draws, warmup, cores, target_accept, init, seed, progress), file
         )
 
 

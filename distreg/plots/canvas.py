@@ -1,13 +1,13 @@
 """What all figures share: panels, colours, and labels that stay as the user wrote them."""
 
-import io
 import math
-from typing import Any
-
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING, Any
 
 from distreg.errors import LimitError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MOST_PANELS = 150
 
@@ -19,24 +19,10 @@ COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#00
 """After Okabe and Ito: told apart with any kind of colour vision."""
 
 
-class Canvas(Figure):
-    """A figure that pyplot does not hold: it appears once in a notebook, and is freed like any object."""
-
-    def show(self, warn: bool = True) -> None:
-        """Open the figure in a window."""
-        from matplotlib import pyplot
-
-        pyplot.figure(self)
-        pyplot.show()
-
-    def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
-
-
 def canvas(width: float, height: float, layout: Any = "constrained") -> Figure:
     """An empty figure, with its size in inches."""
+    from distreg.plots.figure import Canvas  # A plain fit does not import Matplotlib.
+
     return Canvas(figsize=(width, height), layout=layout)
 
 
@@ -49,11 +35,7 @@ def facets(
     sharey: Any = False,
 ) -> tuple[Figure, list[Axes]]:
     """A figure with `n` panels, row by row. `size` is one panel's, in inches."""
-    if n > MOST_PANELS:
-        raise LimitError(
-            f"The figure would have {n} panels, and the limit is {MOST_PANELS}. Ask for fewer at a time."
-        )
-    columns = min(n, columns or (n if n <= 3 else math.ceil(math.sqrt(n))))
+    columns = grid_columns(n, columns)
     rows = math.ceil(n / columns)
     width, height = size or ((6.0, 4.0) if n == 1 else (3.6, 2.9) if n <= 9 else (2.4, 1.9))
     figure = canvas(width * columns, height * rows)
@@ -64,6 +46,15 @@ def facets(
             axes.remove()
             grid[i - columns].tick_params(labelbottom=True)
     return figure, grid[:n]
+
+
+def grid_columns(n: int, columns: int | None = None) -> int:
+    """How many of `n` panels stand side by side; by default they make a square."""
+    if n > MOST_PANELS:
+        raise LimitError(
+            f"The figure would have {n} panels, and the limit is {MOST_PANELS}. Ask for fewer at a time."
+        )
+    return min(n, columns or (n if n <= 3 else math.ceil(math.sqrt(n))))
 
 
 def color(i: int) -> str:
