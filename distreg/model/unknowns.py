@@ -86,7 +86,7 @@ class Unknowns:
     def __init__(self, structure: Structure) -> None:
         self.layout = layout = structure.layout
         self.priors = priors = structure.priors
-        ceilings = structure.family.ceilings(structure.rows.columns)
+        ceilings = structure.family.ceilings(structure.rows.columns) if structure.rows.has_outcome else {}
         self._ceilings = {
             layout.plain[par]: float(top.min()) for par, top in ceilings.items() if par in layout.plain
         }
