@@ -28,3 +28,7 @@ MAX_COMPONENTS = 20  # components of one mixture
 
 # Past this, `fit.idata` leaves the log likelihood out and raises nothing.
 MAX_IDATA_LOG_LIK = 25_000_000  # draws times rows, which is 200 MB
+
+# Effects.
+MAX_EFFECT_POINTS = 200_000  # points of one conditional effect or smooth, over all its conditions
+MAX_CONTRASTS = 20_000  # pairs of values in one call of `average_effects`

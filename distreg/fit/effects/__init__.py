@@ -1,0 +1,1 @@
+"""What the predictors do: conditional effects, smooths, averages, hypotheses and explained variance."""
