@@ -6,6 +6,7 @@ from distreg.design.expressions import evaluate
 from distreg.design.factors import label, name_rows
 from distreg.design.frames import as_frame, is_missing, select
 from distreg.design.groups import GroupRows, GroupSpec
+from distreg.design.headers import unknown_column
 from distreg.design.matrices import rename
 from distreg.design.monotonic import MonotonicRows, MonotonicSpec
 from distreg.design.smooths import SmoothRows, SmoothSpec
@@ -30,4 +31,5 @@ __all__ = [
     "name_rows",
     "rename",
     "select",
+    "unknown_column",
 ]

@@ -81,7 +81,7 @@ class Evaluation:
 
     def parameter(self, name: str, *, link_scale: bool = False) -> np.ndarray:
         """A distributional or non-linear parameter, or something that the family derives from them."""
-        return self.compute(_Parameter(name, link_scale))[0]
+        return self.compute(NamedParameter(name, link_scale))[0]
 
     def sample(self) -> Columns:
         """Simulated outcome columns, in the family's own coding."""
@@ -133,7 +133,7 @@ def _predicted(scope: Scope) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class _Parameter:
+class NamedParameter:
     name: str
     link_scale: bool
 
@@ -142,9 +142,9 @@ class _Parameter:
         name = spec.canonical(self.name)
         if name in spec.predictors and self.link_scale:
             return [scope.predictor(name)]
-        if name in spec.predictors or name in spec.dpars or name in spec.fixed:
-            return [special.as_tensor(scope.parameter(name))]
         derived = scope.family.derived(scope.values())
+        if self.name not in derived and (name in spec.predictors or name in spec.dpars or name in spec.fixed):
+            return [special.as_tensor(scope.parameter(name))]
         if self.name not in derived:
             choices = dict.fromkeys([*spec.dpars, *spec.predictors, *derived])
             raise ArgumentError(

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distreg.design import DesignSpec, as_frame, check_contrasts, is_missing, learn_design, select
+from distreg.design import (
+    DesignSpec,
+    as_frame,
+    unknown_column,
+    check_contrasts,
+    is_missing,
+    learn_design,
+    select,
+)
 from distreg.errors import ArgumentError, DataError, DistregError, FormulaError, listing
 from distreg.families import Family, Response, as_family, bind
 from distreg.formula import Formula, Name, as_formula, variables
@@ -94,7 +102,7 @@ def build_structure(
         *addition_variables(full, outcome=False),
         *predictor_variables(full, family, set(data.columns)),
     ]
-    frame, data = _complete_rows(data, names)
+    frame, data = _complete_rows(data, names, _upper_ends(full))
     if contrasts is not None:
         check_contrasts(contrasts, frame)
 
@@ -145,7 +153,7 @@ def read_rows(
         needed += [name for term in kept for name in term.effects.variables()]
         grouping += [name for term in kept for name in term.variables()]
     needed += _left_variables(spec.full) if outcome else addition_variables(spec.full, outcome=False)
-    optional = {name.name for name in grouping} - {name.name for name in needed}
+    optional = {name.name for name in grouping} - {name.name for name in needed} | _upper_ends(spec.full)
     if not outcome and spec.family.kind == "multinomial":  # A count table's totals come from its counts.
         needed += _known(data, variables(spec.full.response))
     frame = select(data, [*needed, *grouping], drop_missing=False, optional=optional)
@@ -175,12 +183,26 @@ def _rows(
     return Rows(frame.index, built, read_covariates(spec, frame, state), columns, outcome)
 
 
-def _complete_rows(data: pd.DataFrame, names: list[Name]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _complete_rows(
+    data: pd.DataFrame, names: list[Name], optional: set[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The used columns of the rows that have them all, and every column of those rows."""
-    frame = select(data, names)
+    frame = select(data, names, optional=optional)
     if len(frame) == len(data):
         return frame, data.copy(deep=False)
-    return frame, data[~np.logical_or.reduce([is_missing(data[name]) for name in frame])]
+    return frame, data[
+        ~np.logical_or.reduce([is_missing(data[name]) for name in frame if name not in optional])
+    ]
+
+
+def _upper_ends(formula: Formula) -> set[str]:
+    """The column that holds the upper ends of censoring intervals, which the other rows may leave empty."""
+    end = formula.additions.get("cens", {}).get("y2")
+    others = variables(
+        formula.response,
+        *(name for rhs in (formula.main, *formula.parts.values()) for name in rhs.variables()),
+    )
+    return {end.name} if isinstance(end, Name) and end not in others else set()
 
 
 def _left_variables(formula: Formula) -> tuple[Name, ...]:
@@ -198,11 +220,8 @@ def _select_known(data: pd.DataFrame, names: Collection[Name]) -> pd.DataFrame:
 
 def _no_response(data: pd.DataFrame, absent: list[Name], advice: str) -> DistregError:
     """The usual error for an unknown column, with advice for those who left it out on purpose."""
-    try:
-        select(data, absent)
-    except DistregError as error:
-        return type(error)(f"{error}\n{advice}")
-    raise AssertionError("select() accepted an absent column")
+    error = unknown_column(absent[0], data)
+    return type(error)(f"{error}\n{advice}")
 
 
 def _checked_functions(functions: Functions | None) -> Functions:

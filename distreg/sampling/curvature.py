@@ -93,7 +93,9 @@ class Probe:
                 change = response(span, step)
                 levels |= {(c, b): change[unknowns.effects[c]] for c, parent in self.parents if parent == b}
         some = points[:: max(1, len(points) * self.units.size // _MOST_GRADIENTS)]
-        return Curvature(points.mean(axis=0), self._slope(points), self.location_hessian(some), levels, smooths)
+        return Curvature(
+            points.mean(axis=0), self._slope(points), self.location_hessian(some), levels, smooths
+        )
 
     def _slope(self, points: np.ndarray) -> np.ndarray:
         return np.mean([self.density.gradient(point)[1] for point in points], axis=0)

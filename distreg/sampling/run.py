@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tqdm import tqdm
 
-from distreg.model.intercepts import with_intercepts
 from distreg.model.structure import Structure
 from distreg.sampling.chains import STATISTICS, Chains, run_chains
 from distreg.sampling.diagnostics import MIN_ESS, Diagnostics, diagnose
@@ -47,14 +46,13 @@ class _Sampler:
         self.notes: list[str] = []
 
     def run(self) -> Run:
-        settings, unknowns = self.settings, self.tuner.parts.unknowns
+        settings = self.settings
         draws, warmup = settings.draws or DRAWS, settings.warmup or WARMUP
-        if not unknowns.dim:
-            values = np.tile(with_intercepts(self.layout, unknowns.constants), (settings.chains, draws, 1))
-            stats = {name: np.zeros(values.shape[:2]) for name in STATISTICS.values()}
-            return self._judged(values, stats, 0)
-
         tuned = self.tuner.from_scratch(settings.init, self.rng, settings.threads)
+        if not tuned.density.dim:
+            values = np.tile(tuned.density.values(tuned.center), (settings.chains, draws, 1))
+            return self._judged(values, {name: np.zeros(values.shape[:2]) for name in STATISTICS.values()}, 0)
+
         starts = np.array([tuned.scatter(self.rng, 1.0) for _ in range(settings.chains)])
         first = settings.target_accept or _ACCEPTANCE[0]
         ladder = [first, *(rate for rate in _ACCEPTANCE[1:] if rate > first)]

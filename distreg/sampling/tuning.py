@@ -63,13 +63,16 @@ class Tuner:
         rng, watched = np.random.default_rng(seed), self.parts.structure.layout.printed
         values = np.tile(pooled_fit(self._probe, init or {}, rng), (2, 1, 1))
         tuned = self.from_draws(values[0])
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MOST_ROUNDS if tuned.density.dim else 0):
             density, before = tuned.density, values[..., watched].mean(axis=(0, 1))
             starts = density.coordinates(values[:, -1])
             pilot = run_chains(density.compiled, starts, rng, target_accept=0.8, cores=cores, **_PILOT)
             values = density.values(pilot.x)
             tuned, after = self.from_draws(values), values[..., watched]
-            if (np.abs(after.mean(axis=(0, 1)) - before) <= _SETTLED * after.std(axis=(0, 1)) + 1e-9 * abs(before)).all():
+            if (
+                np.abs(after.mean(axis=(0, 1)) - before)
+                <= _SETTLED * after.std(axis=(0, 1)) + 1e-9 * abs(before)
+            ).all():
                 break
         return tuned
 

@@ -44,7 +44,11 @@ MODELS = {
     "sleepstudy": lambda: ("Reaction ~ Days + (Days | Subject)", public("lme4::sleepstudy"), "gaussian"),
     "dyestuff": lambda: ("Yield ~ 1 + (1 | Batch)", public("lme4::Dyestuff"), "gaussian"),
     "dyestuff2": lambda: ("Yield ~ 1 + (1 | Batch)", public("lme4::Dyestuff2"), "gaussian"),
-    "penicillin": lambda: ("diameter ~ 1 + (1 | plate) + (1 | sample)", public("lme4::Penicillin"), "gaussian"),
+    "penicillin": lambda: (
+        "diameter ~ 1 + (1 | plate) + (1 | sample)",
+        public("lme4::Penicillin"),
+        "gaussian",
+    ),
     "pastes": lambda: ("strength ~ 1 + (1 | batch / cask)", public("lme4::Pastes"), "gaussian"),
     "cake": lambda: ("angle ~ recipe * temp + (1 | recipe:replicate)", public("lme4::cake"), "gaussian"),
     "verbagg": lambda: (
@@ -65,13 +69,26 @@ MODELS = {
     "epil": lambda: ("y ~ lbase * trt + lage + V4 + (1 | subject)", public("MASS::epil"), "poisson"),
     "bacteria": lambda: ("y ~ trt + I(week > 2) + (1 | ID)", public("MASS::bacteria"), "bernoulli"),
     "oats": lambda: ("Y ~ N + V + (1 | B / V)", public("MASS::oats"), "gaussian"),
-    "quine": lambda: (bf("Days ~ Eth + Sex + Age + Lrn", "zi ~ Sex"), public("MASS::quine"), "zero_inflated_negbinomial"),
-    "boston": lambda: (bf("medv ~ crim + rm + tax + lstat", "sigma ~ lstat"), public("MASS::Boston"), "student"),
+    "quine": lambda: (
+        bf("Days ~ Eth + Sex + Age + Lrn", "zi ~ Sex"),
+        public("MASS::quine"),
+        "zero_inflated_negbinomial",
+    ),
+    "boston": lambda: (
+        bf("medv ~ crim + rm + tax + lstat", "sigma ~ lstat"),
+        public("MASS::Boston"),
+        "student",
+    ),
     "sitka": lambda: ("size ~ Time + I(Time^2) + treat + (Time | tree)", public("MASS::Sitka"), "gaussian"),
     "gehan": lambda: ("time | cens(1 - cens) ~ treat + (1 | pair)", public("MASS::gehan"), "weibull"),
     "geyser": lambda: ("waiting ~ 1", public("MASS::geyser"), mixture("gaussian", "gaussian")),
     "orange": lambda: (
-        bf("circumference ~ top / (1 + exp((mid - age) / pace))", "top ~ 1 + (1 | Tree)", "mid + pace ~ 1", nl=True),
+        bf(
+            "circumference ~ top / (1 + exp((mid - age) / pace))",
+            "top ~ 1 + (1 | Tree)",
+            "mid + pace ~ 1",
+            nl=True,
+        ),
         public("datasets::Orange"),
         "gaussian",
         prior("normal(200, 100)", nlpar="top")

@@ -18,7 +18,13 @@ def test_one_chain_that_drifts_has_a_high_rhat():
     assert rhat(np.linspace(0, 1, 400)[None, :, None]) > 1.5
 
 
-GOOD = {"divergences": 0, "max_rhat": 1.01, "min_ess_bulk": 400, "min_ess_tail": 400, "max_rhat_effects": 1.05}
+GOOD = {
+    "divergences": 0,
+    "max_rhat": 1.01,
+    "min_ess_bulk": 400,
+    "min_ess_tail": 400,
+    "max_rhat_effects": 1.05,
+}
 
 
 @pytest.mark.parametrize(
