@@ -45,7 +45,12 @@ class Effects(Mapping[str, pd.DataFrame]):
         return len(self._effects)
 
     def __repr__(self) -> str:
-        options = {"max_rows": 12, "min_rows": 6, "index": False, "float_format": "{:.4g}".format}
+        options: dict[str, Any] = {
+            "max_rows": 12,
+            "min_rows": 6,
+            "index": False,
+            "float_format": "{:.4g}".format,
+        }
         return "\n\n".join(
             f"{name}\n{table.drop(columns=['effect1__', 'effect2__'], errors='ignore').to_string(**options)}"
             for name, table in self.items()

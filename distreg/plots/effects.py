@@ -52,6 +52,8 @@ def _series(axes: Axes, effect: Effect, table: pd.DataFrame, legend: bool) -> No
     first, *second = effect.variables
     has_series = "effect2__" in table
     keys = effect.table["effect2__"].drop_duplicates().tolist() if has_series else [None]
+    if has_series and not second:
+        keys = [key for key in table["cats__"].cat.categories if key in keys]
     levels = pd.Index(effect.table["effect1__"].drop_duplicates().tolist())
     is_number = bool(second) and second[0] not in effect.factors
     handles = []
@@ -72,6 +74,8 @@ def _series(axes: Axes, effect: Effect, table: pd.DataFrame, legend: bool) -> No
         names = [text(label(levels[i])) for i in ticks]
         axes.set_xticks(ticks, names, rotation=90 if len(names) * max(map(len, names)) > 36 else 0)
         axes.set_xlim(-0.5, len(levels) - 0.5)
+    elif len(levels) <= 8:
+        axes.set_xticks(levels, [short(level) for level in levels])
     axes.set_ylabel(text(effect.label))
     if legend and has_series and len(keys) <= _MOST_IN_LEGEND:
         axes.legend(
@@ -100,4 +104,4 @@ def _surface(axes: Axes, effect: Effect, table: pd.DataFrame) -> None:
     levels = MaxNLocator(14).tick_values(low, high)
     filled = axes.contourf(heights.columns, heights.index, heights, levels=levels, cmap="viridis")
     axes.set_ylabel(text(effect.variables[1]))
-    axes.figure.colorbar(filled, ax=axes, label=text(effect.label))
+    axes.figure.colorbar(filled, cax=axes.inset_axes((1.03, 0, 0.05, 1)), label=text(effect.label))

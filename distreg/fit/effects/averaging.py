@@ -113,7 +113,7 @@ def _weights(data: pd.DataFrame, name: str | None) -> np.ndarray:
     weights = as_numbers(column, f"The column of weights '{name}'")
     if weights.min() < 0 or not weights.any():
         raise DataError(
-            f"Weights must be 0 or more, and not all 0, but '{name}' goes down to {weights.min():g}."
+            f"Weights must be 0 or more and not all 0, but '{name}' goes down to {weights.min():g}."
         )
     return weights
 

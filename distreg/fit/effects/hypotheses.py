@@ -17,6 +17,13 @@ from distreg.fit.tables import require_fit
 COLUMNS = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
 
 
+class Hypotheses(pd.DataFrame):
+    """A table that prints all its columns, since pandas would hide the interval in a narrow terminal."""
+
+    def __repr__(self) -> str:
+        return self.to_string(float_format="{:.3g}".format)
+
+
 def hypothesis(
     fit: Posterior,
     hypothesis: str | Sequence[str] | Mapping[str, str],
@@ -66,9 +73,11 @@ def hypothesis(
         raise ArgumentError(f'A hypothesis is a text such as "x > 0", or a list of them, not {hypothesis!r}.')
     names = known_names(fit.structure.layout, class_, group)
     claims = [read_claim(text, names) for text in texts]
-    table = pd.DataFrame([_row(fit, claim, float(alpha), robust) for claim in claims], columns=COLUMNS)
+    table = Hypotheses([_row(fit, claim, float(alpha), robust) for claim in claims], columns=COLUMNS)
     warn_if_unconverged(fit)
-    return table.assign(Hypothesis=list(hypothesis)) if isinstance(hypothesis, Mapping) else table
+    if isinstance(hypothesis, Mapping):
+        table["Hypothesis"] = list(hypothesis)
+    return table
 
 
 def _row(fit: Posterior, claim: Claim, alpha: float, robust: bool) -> list[Any]:

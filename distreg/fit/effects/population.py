@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from distreg.design import GroupRows
 from distreg.fit.effects.predictors import Predictors, formulas_behind
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.evaluation import Evaluation, generator
 from distreg.fit.posterior import Posterior
+from distreg.model.layout import Population
 from distreg.model.rows import Rows
 from distreg.model.structure import Structure
 from distreg.model.unknowns import cholesky_factors
@@ -23,19 +26,17 @@ _CELLS_AT_ONCE = 2_000_000
 def normal_nodes(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
     """Points (n, dimensions) and weights (n,) for the mean of a function of independent standard normals.
 
-    Up to two dimensions they are Gauss-Hermite's. Beyond, they are Sobol points and their mirror images,
+    Up to three dimensions they are Gauss-Hermite's. Beyond, they are Sobol points and their mirror images,
     spread wider than the normal to reach its tails and weighted back, with the covariance made exact.
     """
-    if dimensions <= 2:
-        points, weights = np.polynomial.hermite_e.hermegauss((1, 40, 20)[dimensions])
-        if dimensions == 2:
-            points = np.stack(np.meshgrid(points, points), axis=-1)
-            weights = np.outer(weights, weights).ravel()
-        return points.reshape(len(weights), -1)[:, :dimensions], weights / weights.sum()
+    if dimensions <= 3:
+        points, weights = np.polynomial.hermite_e.hermegauss((1, 40, 20, 8)[dimensions])
+        places = np.array(list(product(range(len(points)), repeat=dimensions)), dtype=int)
+        return points[places], (weights / weights.sum())[places].prod(axis=1)
     from scipy.special import ndtri
     from scipy.stats import qmc
 
-    half = ndtri(qmc.Sobol(dimensions, rng=0).random_base2(max(8, (4 * dimensions).bit_length())))
+    half = ndtri(qmc.Sobol(dimensions, rng=0).random_base2(max(10, (4 * dimensions).bit_length())))
     points, widening = np.vstack([half, -half]), 1 + 1 / dimensions
     weights = np.exp((1 - widening**2) * (points**2).sum(axis=1) / 2)
     weights /= weights.sum()
@@ -47,7 +48,7 @@ def population_rows(structure: Structure, frame: pd.DataFrame) -> Rows:
     strata = [b.group.by for b in structure.layout.blocks if b.group.by and b.group.by in frame]
     codes = frame.groupby(list(dict.fromkeys(strata)), dropna=False).ngroup().to_numpy() if strata else 0
     unseen = pd.Categorical.from_codes(
-        np.broadcast_to(codes, len(frame)), [f"<new {i}>" for i in range(np.max(codes) + 1)]
+        np.broadcast_to(codes, len(frame)), pd.Index([f"<new {i}>" for i in range(np.max(codes) + 1)])
     )
     grouping = [name for name in Predictors(structure, None).grouping if name not in strata]
     return structure.read(frame.assign(**dict.fromkeys(grouping, unseen)), outcome=False)
@@ -56,50 +57,76 @@ def population_rows(structure: Structure, frame: pd.DataFrame) -> Rows:
 def population_means(
     fit: Posterior, quantity: Quantity, rows: Rows
 ) -> Iterator[tuple[slice, slice, np.ndarray]]:
-    """Runs of draws (all chains in a row) and of rows, each with its means (draws, rows, categories or 1)."""
+    """Runs of draws (all chains in a row) and of rows, each with its means (draws, rows, categories or 1).
+
+    In one row, all the group terms of a predictor add up to one normal number. So the integral has a
+    dimension for each predictor, however many slopes and grouping factors there are.
+    """
     structure, values = fit.structure, fit.values.reshape(-1, fit.values.shape[-1])
-    pars = formulas_behind(structure.spec, quantity.parameter)
-    used = [np.flatnonzero([par in pars for par, _ in block.coefs]) for block in structure.layout.blocks]
-    points, weights = normal_nodes(sum(map(len, used)))
+    behind = formulas_behind(structure.spec, quantity.parameter)
+    pars = [par for par, design in structure.designs.items() if design.groups and par in behind]
+    points, weights = normal_nodes(len(pars))
     step = max(1, _CELLS_AT_ONCE // (min(len(values), _DRAWS_AT_ONCE) * len(weights)))
     for first in range(0, len(values), _DRAWS_AT_ONCE):
         draws = slice(first, first + _DRAWS_AT_ONCE)
-        extended, tables = _effects_at(structure, values[draws], used, points)
+        own = values[draws]
+        factors = [
+            (p, cholesky_factors(structure, p, own))
+            for p in structure.layout.populations
+            if p.block is not None
+        ]
         for start in range(0, len(rows), step):
             span = slice(start, start + step)
-            copies = _at_each_node(structure, rows.take(span), len(weights))
-            part = quantity.draws(Evaluation(structure, copies, extended, tables, generator(0)))
-            yield draws, span, weights @ part.reshape(len(part), -1, len(weights), part.shape[-1])
+            part = rows.take(span)
+            shifts = points @ _square_roots(_covariances(structure, factors, part, pars, len(own)))
+            means = quantity.draws(_shifted(structure, own, part, pars, shifts))
+            yield draws, span, weights @ means.reshape(*shifts.shape[:3], -1)
 
 
-def _effects_at(
-    structure: Structure, values: np.ndarray, used: list[np.ndarray], points: np.ndarray
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The values, then a 0 and the effects at the nodes; and each block's slots, by stratum and node."""
-    layout, zero = structure.layout, values.shape[1]
-    parts, tables, size, axis = [values, np.zeros((len(values), 1))], [], zero + 1, 0
-    for b, (block, columns) in enumerate(zip(layout.blocks, used, strict=True)):
-        table = np.full((len(block.group.by_levels) or 1, len(points), len(block.coefs)), zero)
-        own, axis = points[:, axis : axis + columns.size], axis + columns.size
-        for population in (p for p in layout.populations if p.block == b and columns.size):
-            # R'R is the covariance of the used coefficients, even where an SD is 0.
-            root = np.linalg.qr(cholesky_factors(structure, population, values)[:, columns].mT, mode="r")
-            parts.append((own @ root).reshape(len(values), -1))
-            table[population.stratum][:, columns] = size + np.arange(own.size).reshape(own.shape)
-            size += own.size
-        tables.append(table.reshape(-1, len(block.coefs)))
-    return np.hstack(parts), tables
+def _covariances(
+    structure: Structure,
+    factors: list[tuple[Population, np.ndarray]],
+    rows: Rows,
+    pars: list[str],
+    draws: int,
+) -> np.ndarray:
+    """Of what the groups add to each predictor, in the shape (draws, rows, pars, pars)."""
+    total = np.zeros((draws, len(rows), len(pars), len(pars)))
+    for population, factor in factors:
+        columns = np.zeros((len(rows), len(pars), factor.shape[-1]))
+        for i, par in enumerate(pars):
+            predictor = structure.layout.predictors[par]
+            terms = zip(predictor.groups, predictor.design.groups, rows.designs[par].groups, strict=True)
+            for (block, span), spec, term in terms:
+                if block == population.block and term is not None:
+                    columns[:, i, span] = term.matrix
+                    if spec.by_codes is not None and term.new_by_codes is not None:
+                        strata = np.append(spec.by_codes, term.new_by_codes)[term.codes]
+                        columns[strata != population.stratum, i] = 0
+        loadings = columns @ factor[:, None]
+        total += loadings @ loadings.mT
+    return total
 
 
-def _at_each_node(structure: Structure, rows: Rows, nodes: int) -> Rows:
-    """Each row once for each node, with the node of its stratum as its group."""
-    copies, node = rows.take(np.arange(len(rows)).repeat(nodes)), np.tile(np.arange(nodes), len(rows))
-    designs = {}
-    for par, design in copies.designs.items():
-        groups = []
-        for spec, term in zip(structure.designs[par].groups, design.groups, strict=True):
-            assert term is not None
-            stratum = np.append(spec.by_codes, term.new_by_codes)[term.codes] if spec.by else 0  # type: ignore[arg-type]
-            groups.append(replace(term, codes=stratum * nodes + node))
-        designs[par] = replace(design, groups=tuple(groups))
-    return replace(copies, designs=designs)
+def _square_roots(covariances: np.ndarray) -> np.ndarray:
+    """The symmetric root exists where a variance is 0, and is continuous, which a slope needs."""
+    variances, axes = np.linalg.eigh(covariances)
+    return axes * np.sqrt(abs(variances))[..., None, :] @ axes.mT
+
+
+def _shifted(
+    structure: Structure, values: np.ndarray, rows: Rows, pars: list[str], shifts: np.ndarray
+) -> Evaluation:
+    """Each row once for each node, as a group whose only effects are `shifts` (draws, rows, nodes, pars)."""
+    copies = rows.take(np.arange(len(rows)).repeat(shifts.shape[2]))
+    codes = np.arange(len(copies))
+    tables = [np.zeros((len(copies), len(block.coefs)), dtype=int) for block in structure.layout.blocks]
+    designs = {par: replace(d, groups=(None,) * len(d.groups)) for par, d in copies.designs.items()}
+    for i, par in enumerate(pars):
+        block, span = structure.layout.predictors[par].groups[0]
+        tables[block][:, span] = (values.shape[1] + codes * len(pars) + i)[:, None]
+        first_only = np.eye(1, span.stop - span.start).repeat(len(copies), axis=0)
+        groups = (GroupRows(codes, (), None, first_only), *designs[par].groups[1:])
+        designs[par] = replace(designs[par], groups=groups)
+    extended = np.hstack([values, shifts.reshape(len(values), -1)])
+    return Evaluation(structure, replace(copies, designs=designs), extended, tables, generator(0))

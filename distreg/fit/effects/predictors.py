@@ -1,8 +1,10 @@
 """The data columns behind a model's predictions: which matter, and which values each can take."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -75,7 +77,7 @@ class Predictor:
         if not given:
             raise ArgumentError(f"{argument} has no values for '{self.name}'.")
         if not self.is_factor:
-            if not all(pd.api.types.is_number(value) and np.isfinite(float(value)) for value in given):
+            if not all(isinstance(value, Real) and math.isfinite(value) for value in given):
                 raise ArgumentError(
                     f"'{self.name}' holds numbers, but {argument} gives it {listing(map(repr, given))}. "
                     "Give finite numbers."
@@ -91,7 +93,7 @@ class Predictor:
 
     def column(self, values: list[Any]) -> Any:
         """Values as an array that the designs read as they read the training data."""
-        return pd.array(values, dtype=self.values.dtype) if self.is_factor else np.array(values, dtype=float)
+        return pd.Series(values, dtype=self.values.dtype if self.is_factor else float).array
 
 
 class Predictors:

@@ -106,6 +106,11 @@ def _one_parameter(
     draws: np.ndarray, point: float, prior: Resolved, element: int, lower: float, upper: float
 ) -> Evidence:
     density = float(prior.density(point, element))
+    if point in (lower, upper):
+        # A density that tends to 0 or to infinity at its bound is still changing next to it.
+        inside = float(prior.density(point + math.copysign(1e-9 * prior.width, draws[0] - point), element))
+        if not math.isclose(density, inside, rel_tol=1e-3):
+            density = 0.0 if density < inside else math.inf
     if not 0 < density < math.inf:
         remedy = "Give a prior whose density there is positive and finite, such as a normal one"
         return Evidence(

@@ -70,7 +70,7 @@ def _chosen(names: list[str], smooths: Any) -> list[str]:
 def _curves(
     fit: Posterior, par: str, basis: SmoothBasis, weights: np.ndarray, grid: pd.DataFrame
 ) -> Iterator[np.ndarray]:
-    frame = select(grid, [Name(name) for name in grid if name != "cond__"], drop_missing=False)
+    frame = select(grid, [Name(str(name)) for name in grid if name != "cond__"], drop_missing=False)
     draws, state = fit.values[..., weights], fit.structure.designs[par].state
     for start in range(0, len(frame), _POINTS_AT_ONCE):
         built = basis.build(frame.iloc[start : start + _POINTS_AT_ONCE], state)
