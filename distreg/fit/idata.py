@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from distreg.fit.coefficients import group_effects
@@ -11,7 +12,8 @@ from distreg.fit.memo import once_per_fit
 from distreg.fit.posterior import Posterior
 from distreg.fit.prediction import outcome_arrays, row_labels
 from distreg.limits import MAX_IDATA_LOG_LIK
-from distreg.model.layout import effects_name
+from distreg.model.layout import Layout, effects_name
+from distreg.model.structure import Structure
 
 _SAMPLE = ("chain", "draw")
 
@@ -20,8 +22,8 @@ def idata(fit: Posterior) -> xr.DataTree:
     """The fit for ArviZ: ``posterior``, ``sample_stats``, ``observed_data`` and ``log_likelihood``.
 
     The variables have brms's draw names, with "_" for any "/". The effects of a group `g` are ``r_g``, over
-    ``g_level`` and ``r_g_coef``. ``log_likelihood`` is left out where it would take more than 200 MB.
-    The tree is built once, and each use gets a copy of its own.
+    ``g_level`` and ``r_g_coef``. ``log_likelihood`` is left out where it would take more than 200 MB,
+    and for draws from the prior. The tree is built once, and each use gets a copy of its own.
     """
     return _tree(fit).copy(deep=True)
 
@@ -30,18 +32,22 @@ def idata(fit: Posterior) -> xr.DataTree:
 def _tree(fit: Posterior) -> xr.DataTree:
     structure, (chains, draws) = fit.structure, fit.values.shape[:2]
     sample = {"chain": np.arange(chains), "draw": np.arange(draws)}
-    labels = row_labels(structure.rows.index)
-    obs = {"obs": labels if labels.is_unique else np.arange(len(labels))}  # ArviZ aligns on these.
-    outcome = outcome_arrays(structure, structure.rows.columns)
+    if fit.is_prior:
+        return xr.DataTree.from_dict(
+            {"prior": posterior_dataset(structure.layout, fit.values).assign_coords(sample)}
+        )
+    labels = observation_labels(structure)
+    obs = {"obs": labels}
+    outcome = outcome_arrays(structure, structure.rows.columns) if structure.rows.has_outcome else {}
     categories = {"category": list(fit.family.categories)} if fit.family.kind == "multinomial" else {}
     groups = {
-        "posterior": _posterior(fit).assign_coords(sample),
+        "posterior": posterior_dataset(structure.layout, fit.values).assign_coords(sample),
         "sample_stats": xr.Dataset({name: (_SAMPLE, array) for name, array in fit.stats.items()}, sample),
         "observed_data": xr.Dataset(
             {name: (("obs", *categories), array) for name, array in outcome.items()}, obs | categories
         ),
     }
-    if chains * draws * len(labels) <= MAX_IDATA_LOG_LIK:
+    if not fit.is_prior and chains * draws * len(labels) <= MAX_IDATA_LOG_LIK:
         log_lik = Evaluation.of(structure, fit.values).log_lik()
         groups["log_likelihood"] = xr.Dataset(
             {next(iter(outcome)): ((*_SAMPLE, "obs"), log_lik)}, sample | obs
@@ -49,8 +55,15 @@ def _tree(fit: Posterior) -> xr.DataTree:
     return xr.DataTree.from_dict(groups)
 
 
-def _posterior(fit: Posterior) -> xr.Dataset:
-    layout, taken = fit.structure.layout, set(_SAMPLE)
+def observation_labels(structure: Structure) -> pd.Index:
+    """The user's row labels or, if they repeat, positions: ArviZ aligns on these."""
+    labels = row_labels(structure.rows.index)
+    return labels if labels.is_unique else pd.Index(np.arange(len(labels)))
+
+
+def posterior_dataset(layout: Layout, values: np.ndarray) -> xr.Dataset:
+    """Reported values of the shape (chain, draw, parameter), as named and labelled variables."""
+    taken = set(_SAMPLE)
 
     def claim(wanted: str) -> str:
         """Variables and dimensions share one namespace, in which "/" separates the nodes of the tree."""
@@ -61,7 +74,7 @@ def _posterior(fit: Posterior) -> xr.Dataset:
         return name
 
     variables: dict[str, Any] = {
-        claim(entry.name): (_SAMPLE, fit.values[..., slot]) for slot, entry in enumerate(layout.entries)
+        claim(entry.name): (_SAMPLE, values[..., slot]) for slot, entry in enumerate(layout.entries)
     }
     coords: dict[str, Any] = {}
     for group, effects in group_effects(layout).items():
@@ -70,10 +83,10 @@ def _posterior(fit: Posterior) -> xr.Dataset:
             slots = {coef: column for (owner, coef), column in effects.slots.items() if owner == par}
             name = claim(effects_name(group, par))
             coords[coef := claim(f"{name}_coef")] = list(slots)
-            variables[name] = (*_SAMPLE, level, coef), fit.values[..., np.column_stack(list(slots.values()))]
+            variables[name] = (*_SAMPLE, level, coef), values[..., np.column_stack(list(slots.values()))]
     for predictor in layout.predictors.values():
         for _, weights in predictor.smooths:
             name = claim(layout.names[weights[0]].removesuffix("[1]"))
             coords[basis := claim(f"{name}_basis")] = np.arange(1, len(weights) + 1)
-            variables[name] = (*_SAMPLE, basis), fit.values[..., weights]
+            variables[name] = (*_SAMPLE, basis), values[..., weights]
     return xr.Dataset(variables, coords)
