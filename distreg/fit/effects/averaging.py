@@ -9,7 +9,7 @@ import pandas as pd
 from distreg.design import as_frame, as_numbers, select
 from distreg.errors import ArgumentError, DataError, suggestion
 from distreg.fit.effects.population import population_means, population_rows
-from distreg.fit.effects.predictors import Predictors
+from distreg.fit.effects.predictors import Predictors, with_columns
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.evaluation import generator
 from distreg.fit.groups import ReFormula
@@ -61,7 +61,7 @@ class Averager:
 
         A category is averaged over the rows whose tree has it, and is NaN in a cell that has none.
         """
-        frame, codes, weights = self._distinct(self.frame.assign(**changes))
+        frame, codes, weights = self._distinct(with_columns(self.frame, changes))
         rows, pieces = self._pieces(frame)
         shares = weights[:, None] * self.quantity.possible(rows)
         totals = np.zeros((len(self.cells), shares.shape[1]))
@@ -112,9 +112,7 @@ def _weights(data: pd.DataFrame, name: str | None) -> np.ndarray:
     column = select(data, [Name(_column(data, name, "weights"))], drop_missing=False)[name]
     weights = as_numbers(column, f"The column of weights '{name}'")
     if weights.min() < 0 or not weights.any():
-        raise DataError(
-            f"Weights must be 0 or more and not all 0, but '{name}' goes down to {weights.min():g}."
-        )
+        raise DataError(f"Weights must be 0 or more and not all 0; '{name}' starts at {weights.min():g}.")
     return weights
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from distreg.design import as_frame
 from distreg.errors import ArgumentError
 from distreg.fit.effects.grids import Axes, Effect, crossed, effect_columns, estimates, short
-from distreg.fit.effects.predictors import Predictor, Predictors, formulas_behind
+from distreg.fit.effects.predictors import Predictor, Predictors, formulas_behind, with_columns
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.evaluation import Evaluation
 from distreg.fit.groups import ReFormula
@@ -155,7 +155,7 @@ def _evaluation(
     if is_table and "tree" not in additions and len(getattr(spec.family.base, "trees", ())) > 1:
         # A row that holds several trees takes no trials(), and its totals come from its counts.
         assert spec.full.response is not None
-        frame = grid.assign(**{name.name: 1 for name in variables(spec.full.response)})
+        frame = with_columns(grid, {name.name: 1 for name in variables(spec.full.response)})
     elif single and (is_table or "trials" in additions):
         formula = replace(spec.formula, additions=additions | {"trials": {"x": Literal(1.0)}})
         reader = replace(structure, spec=replace(spec, formula=formula))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distreg.design import GroupRows
-from distreg.fit.effects.predictors import Predictors, formulas_behind
+from distreg.fit.effects.predictors import Predictors, formulas_behind, with_columns
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.evaluation import Evaluation, generator
 from distreg.fit.posterior import Posterior
@@ -51,7 +51,7 @@ def population_rows(structure: Structure, frame: pd.DataFrame) -> Rows:
         np.broadcast_to(codes, len(frame)), pd.Index([f"<new {i}>" for i in range(np.max(codes) + 1)])
     )
     grouping = [name for name in Predictors(structure, None).grouping if name not in strata]
-    return structure.read(frame.assign(**dict.fromkeys(grouping, unseen)), outcome=False)
+    return structure.read(with_columns(frame, dict.fromkeys(grouping, unseen)), outcome=False)
 
 
 def population_means(

@@ -197,3 +197,11 @@ def formulas_behind(spec: Specification, parameter: str | None) -> list[str]:
         if isinstance(rhs := spec.predictors.get(par), Nonlinear):
             found += [name.name for name in rhs.variables() if name.name not in found]
     return [par for par in spec.predictors if par in found]
+
+
+def with_columns(frame: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
+    """Like ``frame.assign``, which cannot take a column named "self"."""
+    frame = frame.copy(deep=False)
+    for name, column in columns.items():
+        frame[name] = column
+    return frame

@@ -221,3 +221,8 @@ def test_mistakes(fit, arguments, message):
 def test_a_step_has_no_slope():
     with pytest.raises(DistregError, match="jumps"):
         made("y ~ I(x > 2)").average_effects("x")
+
+
+def test_any_column_name():
+    fit = made("y ~ self", data=DATA.rename(columns={"x": "self"}))
+    assert_allclose(fit.average_effects("self", [0, 1], summary=False), columns(fit, "b_self")[0])
