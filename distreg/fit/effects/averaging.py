@@ -120,6 +120,6 @@ def _column(data: pd.DataFrame, name: Any, argument: str) -> str:
     if not isinstance(name, str) or name not in data:
         shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
         raise ArgumentError(
-            f"{argument} takes names of the data's columns, not {shown}. {suggestion(str(name), data.columns)}"
+            f"{argument} takes names of columns, not {shown}. {suggestion(str(name), data.columns)}"
         )
     return name
