@@ -1,61 +1,41 @@
 """The coordinates that the sampler moves in: an exact, invertible map onto the model's parameters.
 
-Were the likelihood normal, with the curvature recorded here, these coordinates would be independent
-standard normals whatever the group SDs. The records change only how well the sampler mixes: any
-values in them give the same posterior.
+Were the likelihood normal, with the curvature recorded here, these coordinates would be nearly independent
+standard normals whatever the group SDs. The records change only how well the sampler mixes: any values in
+them give the same posterior.
 
-- An effect is centred as far as its data warrant, and that depends on the current SD: with prior
-  N(m, t^2), and data that say N(h / H, 1 / H), it is its conditional mean plus u conditional SDs.
-- Directions of a strand that the population-level terms can absorb, such as its mean, are hidden from the
-  data. They are scaled as the prior scales them, and the coefficients are sheared to make up for them.
-- The locations are whitened.
+- The effects are made one strand at a time, each from its conditional distribution (`strands.py`).
+- What the data say of a strand includes what they say of later ones on the same levels, which are
+  integrated out under the current SDs and correlations.
+- The locations are whitened, and sheared to make up for the effects that they can absorb.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
 
 from distreg.kernels.affine import Affine
 from distreg.kernels.program import Program
+from distreg.model.strands import Evidence, Shape, add_strand, invert_strand
 from distreg.model.structure import Structure
-from distreg.model.unknowns import Conditionals, Unknowns, cholesky_factors
+from distreg.model.supports import packed, product
+from distreg.model.unknowns import Conditionals, Strand, Unknowns, cholesky_factors
 
 
 @dataclass(frozen=True, eq=False)
-class Coupling:
-    """How an earlier strand moves what the data say of this one: each level's parent there, and a weight."""
+class Cluster:
+    """Consecutive strands on the same levels, and the data's precision: levels x strands x strands."""
 
-    strand: int
-    parents: np.ndarray
-    weight: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Shape:
-    """What the data say of one strand of J effects, of which q directions are hidden."""
-
-    precision: np.ndarray
-    """H, for each level."""
-    pull: np.ndarray
-    """h, for each level."""
-    couplings: tuple[Coupling, ...]
-    hidden: np.ndarray
-    """J x q, orthonormal, and orthogonal under `precision` too."""
-    hidden_precision: np.ndarray
-    hidden_pull: np.ndarray
-    """H and h in each hidden direction, once the coefficients have absorbed what they can."""
-    seen: np.ndarray
-    shear: np.ndarray
-    """The locations give up ``shear @ seen @ effects``."""
-    rotation: np.ndarray | None = None
-    """For a smooth: the orthogonal matrix whose columns the data inform independently."""
+    strands: range
+    information: np.ndarray
 
     @property
-    def full_precision(self) -> np.ndarray:
-        """The precision in each hidden direction if the coefficients stood still."""
-        return self.precision @ self.hidden**2
+    def entries(self) -> list[np.ndarray]:
+        """The lower triangle, row by row."""
+        return list(self.information[:, *np.tril_indices(len(self.strands))].T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,49 +46,68 @@ class Geometry:
     whitening: np.ndarray
     """A lower triangle or, when there are many locations, a vector that stands for a diagonal."""
     shapes: tuple[Shape, ...]
+    clusters: tuple[Cluster, ...]
     margins: tuple[np.ndarray, ...]
 
     def add_effects(
         self, program: Program, unknowns: Unknowns, factors: list[Affine], values: Affine
     ) -> Affine:
         """Store the effects, and return the plain coordinates of the locations."""
-        x = program.inputs[unknowns.locations]
-        is_dense = self.whitening.ndim == 2
+        x, is_dense = program.inputs[unknowns.locations], self.whitening.ndim == 2
         locations = (self.whitening @ x if is_dense else self.whitening * x) + self.center
         program.score(np.log(np.diag(self.whitening) if is_dense else self.whitening).sum())
+        pairs = zip(unknowns.layout.populations, factors, strict=True)
+        priors = {population: Conditionals(program, population, factor) for population, factor in pairs}
         drafts: list[Affine] = []
-        for population, factor in zip(unknowns.layout.populations, factors, strict=True):
-            conditionals = Conditionals(program, population, factor)
-            for slots in population.slots.T:
-                shape, u = self.shapes[len(drafts)], program.inputs[unknowns.effects[len(drafts)]]
-                mean, sd = conditionals.next()
-                effects = _add_strand(program, shape, u, mean, sd, drafts)
+        for cluster in self.clusters:
+            strands = [unknowns.strands[s] for s in cluster.strands]
+            pulls: Sequence[Any] = [self.shapes[s].pull_given(drafts) for s in cluster.strands]
+            entries: Sequence[Any] = cluster.entries
+            if len(strands) > 1:
+                factor = [priors[strand.population].entry(*at) for strand, at in _factor_entries(strands)]
+                inner = packed(len(strands) - 1, 0)
+                into = [None] * (inner + len(strands) - 1)
+                results = program.apply(_integrator(_reaches(strands)), *factor, *entries, *pulls, into=into)
+                entries, pulls = [*results[:inner], *entries[inner:]], [*results[inner:], pulls[-1]]
+            for k, (s, strand) in enumerate(zip(cluster.strands, strands, strict=True)):
+                shape, conditionals = self.shapes[s], priors[strand.population]
+                pull = pulls[k]
+                for j, draft in enumerate(drafts[len(drafts) - k :]):
+                    pull = -_times(program, entries[packed(k, j)], draft) + pull
+                evidence = Evidence(*conditionals.next(), entries[packed(k, k)], pull)
+                draft, effects = add_strand(program, shape, program.inputs[unknowns.effects[s]], evidence)
+                drafts.append(draft)
                 seen = program.allocate(len(shape.seen))
-                program.add(values[slots] + shape.seen.T @ seen, effects)
+                program.add(values[strand.slots] + shape.seen.T @ seen, effects)
                 locations -= shape.shear @ seen
-                conditionals.observe(values[slots], mean, sd, score=False)
+                conditionals.observe(values[strand.slots], evidence.mean, evidence.sd, score=False)
         return program.add(None, locations)
 
     def invert(self, structure: Structure, unknowns: Unknowns, values: np.ndarray) -> np.ndarray:
         """The coordinates of reported values (..., parameters) that no wall has squashed."""
         x = unknowns.unconstrain(values)
         locations = x[..., unknowns.locations] - self.center
+        factors = {p: cholesky_factors(structure, p, values) for p in unknowns.layout.populations}
+        standardized = {p: np.zeros((*values.shape[:-1], *p.slots.shape)) for p in factors}
         drafts: list[np.ndarray] = []
-        for population in unknowns.layout.populations:
-            factor, z = (
-                cholesky_factors(structure, population, values),
-                np.zeros(values[..., population.slots].shape),
-            )
-            for k, slots in enumerate(population.slots.T):
-                shape, span, effects = (
-                    self.shapes[len(drafts)],
-                    unknowns.effects[len(drafts)],
-                    values[..., slots],
+        for cluster in self.clusters:
+            strands = [unknowns.strands[s] for s in cluster.strands]
+            factor = [factors[strand.population][..., *at, None] for strand, at in _factor_entries(strands)]
+            pulls = [self.shapes[s].pull_given(drafts) for s in cluster.strands]
+            entries, pulls = _integrate_later(_reaches(strands), factor, cluster.entries, pulls)
+            for k, (s, strand) in enumerate(zip(cluster.strands, strands, strict=True)):
+                shape, effects, z = self.shapes[s], values[..., strand.slots], standardized[strand.population]
+                row = factors[strand.population][..., strand.coef, :]
+                pull = pulls[k] - sum(
+                    entries[packed(k, j)] * d for j, d in enumerate(drafts[len(drafts) - k :])
                 )
-                mean, sd = np.matvec(z, factor[..., k, :]), factor[..., k, k, None]
-                x[..., span] = _invert_strand(shape, effects, mean, sd, drafts)
+                evidence = Evidence(
+                    np.matvec(z, row), row[..., strand.coef, None], entries[packed(k, k)], pull
+                )
+                draft, x[..., unknowns.effects[s]] = invert_strand(shape, effects, evidence)
+                drafts.append(draft)
                 locations += effects @ shape.seen.T @ shape.shear.T
-                z[..., k] = (effects - mean) / sd
+                z[..., strand.coef] = (effects - evidence.mean) / evidence.sd
         is_dense = self.whitening.ndim == 2
         x[..., unknowns.locations] = (
             locations @ np.linalg.inv(self.whitening).T if is_dense else locations / self.whitening
@@ -116,52 +115,58 @@ class Geometry:
         return x
 
 
-def _conditional(mean: Any, sd: Any, precision: Any, pull: Any) -> tuple[Any, Any]:
-    """The mean and SD of a normal prior times the likelihood exp(pull r - precision r^2 / 2)."""
-    shrinkage = 1 / (1 + sd * sd * precision)
-    return (mean + sd * sd * pull) * shrinkage, sd * shrinkage**0.5
+def _reaches(strands: Sequence[Strand]) -> tuple[int, ...]:
+    """For each strand, how many of those just before it are correlated with it, within the cluster."""
+    return tuple(
+        0 if strand.population.cor is None else min(k, strand.coef) for k, strand in enumerate(strands)
+    )
 
 
-def _centre(u: Any, *prior_and_data: Any) -> list[Any]:
-    mean, sd = _conditional(*prior_and_data)
-    return [mean + sd * u, u / sd, pt.log(sd)]
+def _factor_entries(strands: Sequence[Strand]) -> list[tuple[Strand, tuple[int, int]]]:
+    """The nonzero entries of the cluster's Cholesky factor, row by row, as places in their populations' factors."""
+    pairs = zip(strands, _reaches(strands), strict=True)
+    return [(s, (s.coef, j)) for s, reach in pairs for j in range(s.coef - reach, s.coef + 1)]
 
 
-def _pull(shape: Shape, drafts: list[Any]) -> Any:
-    def at(draft: Any, parents: np.ndarray) -> Any:
-        return draft[parents] if isinstance(draft, Affine) else draft[..., parents]
+def _integrate_later(
+    reaches: tuple[int, ...], factor: Sequence[Any], information: Sequence[Any], pulls: Sequence[Any]
+) -> tuple[list[Any], list[Any]]:
+    """Each strand's row of the precision, and its pull, with the later strands integrated out over their priors.
 
-    return sum((at(drafts[c.strand], c.parents) * -c.weight for c in shape.couplings), shape.pull)
+    The arguments hold arrays or tensors alike.
+    """
+    places = [(c, j) for c, reach in enumerate(reaches) for j in range(c - reach, c + 1)]
+    cholesky, h, pulls = dict(zip(places, factor, strict=True)), list(information), list(pulls)
+    for c in reversed(range(1, len(reaches))):
+        slopes: dict[int, Any] = {}  # Of this strand's prior mean on the earlier strands.
+        for j in reversed(range(c - reaches[c], c)):
+            slopes[j] = (cholesky[c, j] - sum(b * cholesky[m, j] for m, b in slopes.items())) / cholesky[j, j]
+        own, row = h[packed(c, c)], h[packed(c, 0) : packed(c, c)]
+        shrinkage = 1 / (1 + cholesky[c, c] * cholesky[c, c] * own)
+        variance = cholesky[c, c] * cholesky[c, c] * shrinkage
+        for a in range(c):
+            through = shrinkage * slopes[a] - variance * row[a] if a in slopes else -variance * row[a]
+            pulls[a] = pulls[a] + through * pulls[c]
+            for b in range(a + 1):
+                h[packed(a, b)] = h[packed(a, b)] + through * row[b]
+                if b in slopes:
+                    h[packed(a, b)] = h[packed(a, b)] + shrinkage * slopes[b] * (row[a] + slopes[a] * own)
+    return h, pulls
 
 
-def _add_strand(
-    program: Program, shape: Shape, u: Affine, mean: Affine, sd: Affine, drafts: list[Affine]
-) -> Affine:
-    def centre(*inputs: Any, into: list[Affine]) -> None:
-        program.apply(_centre, *inputs, into=into, wrt=(True, True, True, False, True))
+@cache
+def _integrator(reaches: tuple[int, ...]) -> Callable[..., list[Any]]:
+    """`_integrate_later` as a pointwise function, less its results for the last strand, which are its inputs."""
+    size, count = len(reaches), len(reaches) + sum(reaches)
 
-    basis, total, nowhere = shape.hidden, program.total, Affine(1, ())
-    draft, shift, weighted, standard = (program.allocate(n) for n in (u.size, *[basis.shape[1]] * 3))
-    hidden_mean = program.matmul(basis.T, mean) if mean.terms else Affine(shift.size, ())
-    into = [draft - basis @ shift, basis @ weighted, total]
-    centre(u, mean - basis @ hidden_mean, sd, shape.precision, _pull(shape, drafts), into=into)
-    # `standard` is the part of u that moves the draft in the hidden directions, where `shift` replaces it.
-    centre(weighted, 0.0, sd, shape.full_precision, 0.0, into=[standard, nowhere, -total])
-    centre(standard, hidden_mean, sd, shape.hidden_precision, shape.hidden_pull, into=[shift, nowhere, total])
-    drafts.append(draft)
-    return draft + basis @ shift if shape.rotation is None else shape.rotation @ draft
+    def integrate(*scalars: Any) -> list[Any]:
+        entries, pulls = _integrate_later(reaches, scalars[:count], scalars[count:-size], scalars[-size:])
+        return entries[: packed(size - 1, 0)] + pulls[:-1]
+
+    return integrate
 
 
-def _invert_strand(
-    shape: Shape, effects: np.ndarray, mean: np.ndarray, sd: np.ndarray, drafts: list[np.ndarray]
-) -> np.ndarray:
-    basis = shape.hidden
-    effects = effects if shape.rotation is None else effects @ shape.rotation
-    centre, scale = _conditional(mean - mean @ basis @ basis.T, sd, shape.precision, _pull(shape, drafts))
-    hidden_centre, hidden_scale = _conditional(mean @ basis, sd, shape.hidden_precision, shape.hidden_pull)
-    _, full_scale = _conditional(0.0, sd, shape.full_precision, 0.0)
-    standard = (effects @ basis - hidden_centre) / hidden_scale
-    deviation = effects - centre
-    deviation += (full_scale * standard - full_scale**2 * ((deviation / scale**2) @ basis)) @ basis.T
-    drafts.append(centre + deviation)
-    return deviation / scale
+def _times(program: Program, weight: Affine | np.ndarray, draft: Affine) -> Affine:
+    if isinstance(weight, Affine):
+        return program.apply(product, weight, draft, wrt=(True, True))[0]
+    return weight * draft

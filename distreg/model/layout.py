@@ -188,8 +188,7 @@ class _Builder:
                 f"Two parameters would both be called {listing(repeated)}. If a term stands twice, remove one; "
                 "otherwise rename the column or the level that causes this."
             )
-        # Each is shaped given those before it, so coarse ones go first and, of equals, that of mu last.
-        populations = sorted(reversed(populations), key=lambda population: len(population.slots))
+        populations.sort(key=lambda population: len(population.slots))  # Coarse ones are shaped first.
         return Layout(
             *(tuple(part) for part in (self.names, self.entries, self.sites, self.orders)),  # type: ignore[arg-type]
             predictors=predictors,

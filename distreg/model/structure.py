@@ -10,11 +10,11 @@ import pandas as pd
 from distreg.design import (
     DesignSpec,
     as_frame,
-    unknown_column,
     check_contrasts,
     is_missing,
     learn_design,
     select,
+    unknown_column,
 )
 from distreg.errors import ArgumentError, DataError, DistregError, FormulaError, listing
 from distreg.families import Family, Response, as_family, bind

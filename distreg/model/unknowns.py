@@ -57,15 +57,19 @@ class Conditionals:
         self._program, self._population, self._factor = program, population, factor
         self._standardized: list[Affine] = []
 
+    def entry(self, row: int, column: int) -> Affine:
+        """An entry of the factor, which for uncorrelated coefficients must be on its diagonal."""
+        return self._factor[row if self._population.cor is None else packed(row, column)]
+
     def next(self) -> tuple[Affine, Affine]:
         """The mean and the SD of the next coefficient."""
         k, size = len(self._standardized), len(self._population.slots)
         if self._population.cor is None or not k:
-            return Affine(size, ()), self._factor[k]
+            return Affine(size, ()), self.entry(k, k)
         mean = self._program.allocate(size)
         for j, z in enumerate(self._standardized):
-            self._program.apply(product, self._factor[packed(k, j)], z, into=[mean], wrt=(True, True))
-        return mean, self._factor[packed(k, k)]
+            self._program.apply(product, self.entry(k, j), z, into=[mean], wrt=(True, True))
+        return mean, self.entry(k, k)
 
     def observe(self, effects: Affine, mean: Affine, sd: Affine, *, score: bool) -> None:
         """Move on, now that the coefficient has these values; with `score`, add their log density."""

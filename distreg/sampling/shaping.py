@@ -1,13 +1,19 @@
 """From measured curvature to the geometry in which the posterior is nearest to a standard normal."""
 
+from itertools import groupby
+
 import numpy as np
 
-from distreg.model.geometry import Coupling, Geometry, Shape
+from distreg.model.geometry import Cluster, Geometry
+from distreg.model.strands import Coupling, Shape
+from distreg.model.unknowns import Unknowns
 from distreg.sampling.curvature import MOST_DENSE, Curvature, Probe
 from distreg.sampling.overlap import Overlap
 
 _MARGIN = 0.7
 """A wall starts to squash at this share of the typical gap, so that most draws are left alone."""
+_LARGEST_CLUSTER = 8
+"""A cluster's kernel grows with the cube of its size. In a larger one, each strand stands alone."""
 
 
 def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarray) -> Geometry:
@@ -15,22 +21,27 @@ def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarra
     curvature, unknowns = probe.measure(values), probe.unknowns
     whitening = whiten(curvature.locations, probe.units)
     sds = [values[:, strand.population.sd[strand.coef]].mean() for strand in unknowns.strands]
-    precisions, pulls = _marginal_information(probe, curvature, overlaps, sds)
-    center, shapes = curvature.point[unknowns.locations], []
-    for s, span in enumerate(unknowns.effects):
-        if s in overlaps:
-            couplings = tuple(
-                Coupling(b, probe.parents[c, b], weight)
-                for (c, b), weight in precisions.items()
-                if c == s != b
-            )
-            shape = _group_shape(probe, curvature, span, overlaps[s], precisions[s, s], pulls[s], couplings)
+    runs = _clusters(unknowns)
+    groups = _Quadratic(probe, curvature, overlaps, sds, runs)
+    shapes: list[Shape] = []
+    clusters: list[Cluster] = []
+    for run in reversed(runs):  # From the finest, each being integrated out of those that it is nested in.
+        if run.start in overlaps:
+            information = groups.information(run)
+            own = {s: (groups.pulls[s], groups.couplings(s, run.start)) for s in run}
+            for s in reversed(run):
+                shapes.append(_group_shape(probe, curvature, s, overlaps[s], groups.integrate(s), *own[s]))
         else:
-            shape = _smooth_shape(probe, curvature, s, whitening)
-        center = center + shape.shear @ shape.seen @ curvature.point[span]
-        shapes.append(shape)
+            shapes.append(_smooth_shape(probe, curvature, run.start, whitening))
+            information = shapes[-1].weights[:, None, None]
+        clusters.append(Cluster(run, information))
+    shapes.reverse()
+    moves = (
+        s.shear @ s.seen @ curvature.point[span] for s, span in zip(shapes, unknowns.effects, strict=True)
+    )
     margins = tuple(_MARGIN * wall.measure(values).mean(axis=0) for wall in probe.parts.walls)
-    return Geometry(center, whitening, tuple(shapes), margins)
+    center = sum(moves, curvature.point[unknowns.locations])
+    return Geometry(center, whitening, tuple(shapes), tuple(reversed(clusters)), margins)
 
 
 def whiten(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -45,72 +56,119 @@ def whiten(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
     return scale[:, None] * upper.T * np.sign(np.diag(upper))
 
 
-def _marginal_information(
-    probe: Probe, curvature: Curvature, overlaps: dict[int, Overlap], sds: list[float]
-) -> tuple[dict[tuple[int, int], np.ndarray], dict[int, np.ndarray]]:
-    """Each level's precision, couplings and pull, with the strands nested in it integrated out."""
-    spans, parents = probe.unknowns.effects, probe.parents
-    precisions, pulls, visible = {}, {}, {}
-    for s, overlap in overlaps.items():
-        slope, effects = curvature.gradient[spans[s]], curvature.point[spans[s]]
-        # With a slope but no curvature, the conditional mean would run away as the SD grows.
-        precisions[s, s] = np.maximum(curvature.levels[s, s], np.minimum(slope**2, sds[s] ** -2) / 4)
-        visible[s] = effects - overlap.basis @ (overlap.basis.T @ effects)
-        pulls[s] = slope + precisions[s, s] * visible[s]
-    for (c, b), parent in parents.items():
-        if c != b:
+def _clusters(unknowns: Unknowns) -> list[range]:
+    def levels(s: int) -> object:
+        population = unknowns.strands[s].population
+        if population.block is None:
+            return s
+        return unknowns.layout.blocks[population.block].group.name, population.levels.tobytes()
+
+    runs = [list(run) for _, run in groupby(range(len(unknowns.strands)), levels)]
+    parts = (part for run in runs for part in ([run] if len(run) <= _LARGEST_CLUSTER else [[s] for s in run]))
+    return [range(part[0], part[-1] + 1) for part in parts]
+
+
+class _Quadratic:
+    """The data's log density as a quadratic in the visible part of the group effects.
+
+    `precisions[c, b]` couples each level of the strand c with its parent in b, and `pulls[c]` is the slope at 0.
+    """
+
+    def __init__(
+        self,
+        probe: Probe,
+        curvature: Curvature,
+        overlaps: dict[int, Overlap],
+        sds: list[float],
+        runs: list[range],
+    ) -> None:
+        self.parents, self.sds, spans = probe.parents, sds, probe.unknowns.effects
+        self.precisions = precisions = dict(curvature.levels)
+        self.pulls = {s: curvature.gradient[spans[s]] for s in overlaps}
+        for s, slope in self.pulls.items():
+            # With a slope but no curvature, the conditional mean would run away as the SD grows.
+            precisions[s, s] = np.maximum(precisions[s, s], np.minimum(slope**2, sds[s] ** -2) / 4)
+        for (c, b), parent in self.parents.items():
             most = np.sqrt(precisions[c, c] * precisions[b, b][parent])
-            precisions[c, b] = coupling = np.clip(curvature.levels[c, b], -most, most)
-            pulls[c] = pulls[c] + coupling * visible[b][parent]
-            pulls[b] = pulls[b] + np.bincount(parent, coupling * visible[c], len(pulls[b]))
-    for c in reversed(overlaps):
-        precisions[c, c] = np.maximum(precisions[c, c], 0)
-        variance = 1 / (precisions[c, c] + sds[c] ** -2)
-        above = [b for b in range(c) if (c, b) in parents]
+            precisions[c, b] = np.clip(precisions[c, b], -most, most)
+        for run in runs:
+            if run.start in overlaps:
+                matrices = self.information(run)
+                precisions |= {
+                    (c, b): matrices[:, c - run.start, b - run.start] for c in run for b in run if b <= c
+                }
+        effects = {s: curvature.point[spans[s]] for s in overlaps}
+        visible = {
+            s: effects[s] - overlap.basis @ (effects[s] @ overlap.basis) for s, overlap in overlaps.items()
+        }
+        for (c, b), parent in self.parents.items():
+            self.pulls[c] = self.pulls[c] + precisions[c, b] * visible[b][parent]
+            if c != b:
+                self.pulls[b] = self.pulls[b] + np.bincount(
+                    parent, precisions[c, b] * visible[c], len(visible[b])
+                )
+
+    def information(self, run: range) -> np.ndarray:
+        """Each level's precision matrix over these strands, with any negative direction set to 0."""
+        matrices = np.array([[self.precisions[max(c, b), min(c, b)] for c in run] for b in run]).T
+        if len(run) == 1:
+            return np.maximum(matrices, 0)
+        root = np.sqrt(np.abs(np.diagonal(matrices, axis1=1, axis2=2)))[..., None]
+        outer = root * root.mT
+        sizes, vectors = np.linalg.eigh(np.divide(matrices, outer, out=np.zeros_like(outer), where=outer > 0))
+        return vectors * np.maximum(sizes, 0)[:, None] @ vectors.mT * outer
+
+    def couplings(self, s: int, before: int) -> tuple[Coupling, ...]:
+        pairs = [(s, b) for b in range(before) if (s, b) in self.parents and self.precisions[s, b].any()]
+        return tuple(Coupling(pair[1], self.parents[pair], self.precisions[pair]) for pair in pairs)
+
+    def integrate(self, c: int) -> np.ndarray:
+        """Integrate a strand out of the earlier ones, at its typical SD, and return its own precision."""
+        precisions, pulls = self.precisions, self.pulls
+        own, above = np.maximum(precisions[c, c], 0), [b for b in range(c) if (c, b) in self.parents]
         for a in above:
-            parent, share, size = parents[c, a], precisions[c, a] * variance, len(pulls[a])
+            parent, share, size = (
+                self.parents[c, a],
+                precisions[c, a] / (own + self.sds[c] ** -2),
+                len(pulls[a]),
+            )
             pulls[a] = pulls[a] - np.bincount(parent, share * pulls[c], size)
             for b in above:
-                if (a, b) in parents:
+                if (a, b) in self.parents:
                     precisions[a, b] = precisions[a, b] - np.bincount(parent, share * precisions[c, b], size)
-    return {key: value for key, value in precisions.items() if key[0] == key[1] or value.any()}, pulls
+        return own
 
 
 def _group_shape(
     probe: Probe,
     curvature: Curvature,
-    span: slice,
+    s: int,
     overlap: Overlap,
-    precision: np.ndarray,
+    weights: np.ndarray,
     pull: np.ndarray,
     couplings: tuple[Coupling, ...],
 ) -> Shape:
-    full, turn = np.linalg.eigh(overlap.basis.T * precision @ overlap.basis)
-    moves = overlap.moves @ turn
-    from_priors = probe.prior_precisions @ moves**2
+    span, gradient = probe.unknowns.effects[s], curvature.gradient
+    full, turn = np.linalg.eigh(overlap.basis.T * weights @ overlap.basis)
+    from_priors = probe.prior_precisions @ (overlap.moves @ turn) ** 2
     # Coefficients that their priors hold more tightly than the data do cannot absorb anything.
     keep = full > np.maximum(from_priors, 1e-12 * full.max(initial=0))
-    full, turn, moves = full[keep], turn[:, keep], moves[:, keep]
-    basis = overlap.basis @ turn
+    full, turn = full[keep], turn[:, keep]
+    basis, moves = overlap.basis @ turn, overlap.moves @ turn
     missed = np.maximum(np.diag(turn.T @ overlap.missed @ turn) / np.diag(turn.T @ overlap.total @ turn), 0)
-    hidden_precision = full * missed + from_priors[keep]
-    gradient, seen = curvature.gradient, basis.T * precision / full[:, None]
-    hidden_slope = gradient[span] @ basis - gradient[probe.unknowns.locations] @ moves
-    hidden_pull = hidden_precision * (curvature.point[span] @ basis) + hidden_slope
-    pull = pull - (gradient[span] @ basis - hidden_slope) @ seen
-    return Shape(precision, pull, couplings, basis, hidden_precision, hidden_pull, seen, moves)
+    precision = full * missed + from_priors[keep]
+    slope = gradient[span] @ basis - gradient[probe.unknowns.locations] @ moves
+    hidden_pull = precision * (curvature.point[span] @ basis) + slope
+    return Shape(
+        pull, couplings, weights, basis, precision, hidden_pull, basis.T * weights / full[:, None], moves
+    )
 
 
 def _smooth_shape(probe: Probe, curvature: Curvature, s: int, whitening: np.ndarray) -> Shape:
-    (own, cross), span = curvature.smooths[s], probe.unknowns.effects[s]
+    (own, cross), span, gradient = curvature.smooths[s], probe.unknowns.effects[s], curvature.gradient
     factor = whitening if whitening.ndim == 2 else np.zeros((whitening.size, 0))
     shear = factor @ (factor.T @ cross)
-    rest = (own + own.T) / 2 - cross.T @ shear
-    precision, rotation = np.linalg.eigh(rest)
-    precision, slope = (
-        np.abs(precision),
-        curvature.gradient[span] - curvature.gradient[probe.unknowns.locations] @ shear,
-    )
-    pull = precision * (curvature.point[span] @ rotation) + slope @ rotation
-    none = np.zeros(0)
-    return Shape(precision, pull, (), np.zeros((len(own), 0)), none, none, np.eye(len(own)), shear, rotation)
+    precision, rotation = np.linalg.eigh((own + own.T) / 2 - cross.T @ shear)
+    precision, slope = np.abs(precision), gradient[span] - gradient[probe.unknowns.locations] @ shear
+    pull, none = precision * (curvature.point[span] @ rotation) + slope @ rotation, np.zeros(0)
+    return Shape(pull, (), precision, np.zeros((len(own), 0)), none, none, np.eye(len(own)), shear, rotation)

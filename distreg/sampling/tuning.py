@@ -78,7 +78,7 @@ class Tuner:
 
     def from_draws(self, values: np.ndarray) -> Tuned:
         """From posterior draws of the reported values, of shape (..., parameters)."""
-        values = values.reshape(-1, values.shape[-1])
+        values = values.reshape(np.prod(values.shape[:-1], dtype=int), values.shape[-1])
         values = values[np.linspace(0, len(values) - 1, min(len(values), _POINTS)).astype(int)]
         density = Density(self.parts, shape_geometry(self._probe, self._overlaps, values))
         return Tuned(density, density.coordinates(values))

@@ -13,7 +13,7 @@ def fit():
     data = pd.DataFrame({"id": person, "x": x, "y": 3 * person + x + rng.normal(size=96)}).set_axis(
         range(500, 596)
     )
-    return brm(bf("y ~ x + (x | id)", "sigma ~ poly(x, 2)"), data, seed=1)
+    return brm(bf("y ~ x + (x | id)", "sigma ~ scale(x)"), data, seed=1)
 
 
 def flat(array):

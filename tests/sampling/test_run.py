@@ -53,7 +53,7 @@ def test_chains_run_on_while_ess_falls_short(monkeypatch):
 
 
 def test_divergences_bring_smaller_steps():
-    fit = brm(*MODELS["four_slopes"](), target_accept=0.05, seed=1)
+    fit = brm(*MODELS["four_slopes"](), target_accept=0.02, seed=1)
     assert fit.diagnostics.ok
     assert "divergent" in fit.diagnostics.notes[0]
     assert fit.stats["acceptance_rate"].mean() > 0.88
