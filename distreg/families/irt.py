@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, Self
 
 import numpy as np
+import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 from scipy.special import expit
 
@@ -18,6 +19,7 @@ from distreg.families.links import Link, get_link
 from distreg.families.ordinal import Acat, Cumulative, Ordinal
 from distreg.formula import Formula, Linear, Name, parse_linear, quote, variables
 from distreg.kernels import special
+from distreg.kernels.special import where
 
 _VARYING = {
     "1pl": (),
@@ -160,16 +162,17 @@ class Logistic(Irt, Bernoulli):
         return found
 
     def log_density(self, x: Values) -> TensorVariable:
-        # An answer's probability runs from its own floor up to one less the other answer's floor.
-        right = special.as_tensor(x["y"]) > 0.5
-        z = self._logit(x)
-        rising, falling = special.log_sigmoids(special.where(right, z, -z))
+        right, z = special.as_tensor(x["y"]) > 0.5, self._logit(x)
+        z = where(right, z, -z)
         guess, lapse = x["guess"], x["lapse"]
         if all(not isinstance(floor, TensorVariable) and floor == 0 for floor in (guess, lapse)):
-            return self.guard(x, rising)
-        floor = special.where(right, special.log(guess), special.log(lapse))
-        ceiling = special.where(right, special.log1m(lapse), special.log1m(guess))
-        return self.guard(x, special.logaddexp(floor + falling, ceiling + rising))
+            return self.guard(x, special.log_sigmoids(z)[0])
+        # An answer's probability is (floor + ceiling exp(z)) / (1 + exp(z)), here with one exp and one log.
+        floor, ceiling = where(right, guess, lapse), 1 - where(right, lapse, guess)
+        small = pt.exp(where(z > 0, -z, z))
+        vanishes = (z <= 0) & pt.eq(floor, 0)  # Then exp(z) is a factor, which must not underflow.
+        top = where(z > 0, floor * small + ceiling, where(vanishes, ceiling, floor + ceiling * small))
+        return self.guard(x, where(vanishes, z, 0) + pt.log(top / (1 + small)))
 
     def log_probabilities(self, x: Values) -> list[TensorVariable]:
         """The log probabilities of a wrong and of a right answer."""

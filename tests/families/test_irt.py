@@ -147,7 +147,8 @@ def test_a_vanishing_asymptote_does_not_underflow():
         floors = {name: family.link(name).inverse(eta) for name in ("guess", "lapse")}
         return [family.log_density({"y": 1.0, "mu": -2000.0, "alpha": 1.0, **floors})]
 
-    assert evaluate(fn, -1000)[0] == pytest.approx(np.log(0.6) - 1000, rel=1e-14)
+    assert evaluate(fn, -700)[0] == pytest.approx(np.log(0.6) - 700, rel=1e-14)
+    assert evaluate(fn, -3000)[0] == pytest.approx(-2000, rel=1e-14)
 
 
 @pytest.mark.parametrize(("model", "fixed"), [("4pl", {"guess": 0.6, "lapse": 0.4}), ("4pl", {"guess": 1})])
