@@ -1,5 +1,6 @@
 """How well a tree reproduces its data: the category counts, and Klauer's (2010) statistics T1 and T2."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -17,7 +18,7 @@ from distreg.fit.trees import tree_family
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Rowwise, log_density, row_kinds
 
-_PERSON_WORDS = ("person", "subj", "participant", "respondent", "patient", "observer")
+_PERSON = re.compile("person|subj|participant|respondent|patient|observer|id$", re.IGNORECASE)
 _CHUNK = 2_000_000
 """Draws times counts that are held at once."""
 
@@ -166,7 +167,7 @@ class _Counts:
 
     def draws(self, fit: Posterior, ndraws: int | None, seed: int | None) -> Iterator[tuple[np.ndarray, ...]]:
         """For a few draws at a time, each count's probability within its tree, and a replicate of it."""
-        values = (fit if ndraws is None else fit.thin(ndraws)).values.reshape(-1, fit.values.shape[-1])
+        values = np.vstack(list((fit if ndraws is None else fit.thin(ndraws)).values))
         rng, step = generator(seed), max(1, _CHUNK // max(self.observed.size, self.trees.size**2))
         for start in range(0, len(values), step):
             part = values[start : start + step]
@@ -208,11 +209,11 @@ def _people(fit: Posterior, family: Mpt, person: str | None) -> np.ndarray:
     groups = {block.group.name: block.group.variables for block in fit.structure.layout.blocks}
     if not groups:
         return np.arange(len(data)) if family.kind == "multinomial" else np.zeros(len(data), int)
-    named = [name for name in groups if name.casefold().startswith(_PERSON_WORDS) or name.casefold() == "id"]
+    named = [name for name, columns in groups.items() if _PERSON.match(columns[-1])]
     if len(candidates := named or list(groups)) > 1:
         raise ArgumentError(
-            f"T1 and T2 compare people, and the model groups by {listing(groups)}. Say which column holds the "
-            f"person, as in person={groups[candidates[0]][0]!r}."
+            f"T1 and T2 compare people, and the model groups by {listing(groups)}. "
+            "Name the column that holds the person with person=."
         )
     return cells(data, groups[candidates[0]])[0]
 

@@ -87,7 +87,7 @@ def tree_parameters(
     if by is not None and newdata is not None:
         raise ArgumentError("by and newdata both say what the conditions are. Pass only one of them.")
     conditions = _observed(structure, column_names(by)) if newdata is None else _given(structure, newdata)
-    values = fit.values.reshape(-1, fit.values.shape[-1])
+    values = np.vstack(list(fit.values))
     names = [structure.spec.canonical(name) for name in family.tree_parameters]
     integrands = {name: _Integrand.of(structure, name) for name in dict.fromkeys(names)}
     draws = np.zeros((len(values), len(names), len(ESTIMANDS), len(conditions.labels)))
@@ -148,12 +148,15 @@ def _observed(structure: Structure, by: list[str] | None) -> _Conditions:
             f"by must name predictors or grouping factors, and {unknown[0]!r} is neither. {advice}"
         )
     people = [name for name in by or () if name in grouping]
-    data = select(structure.data, map(Name, [*predictors, *people]), drop_missing=False)
+    data = select(structure.data, map(Name, [*predictors, *grouping]), drop_missing=False)
+    # A pupil's own parameters include the effects of their school.
+    n_people = len(cells(data, people)[1])
+    above = [name for name in grouping if people and len(cells(data, [*people, name])[1]) == n_people]
     discrete = [name for name in predictors if _is_discrete(structure, data[name])]
     by = discrete if by is None else by
     held = [name for name in predictors if name not in (*discrete, *by)]
     data = data.assign(**data[held].groupby(cells(data, people)[0]).transform("mean")) if held else data
-    fine, frame = cells(data, list(dict.fromkeys([*by, *discrete, *held])))
+    fine, frame = cells(data, list(dict.fromkeys([*by, *above, *discrete, *held])))
     cell, labels = cells(frame, [*by, *held])
     sizes = np.bincount(fine)
     return _Conditions(labels, frame, cell, sizes / np.bincount(cell, sizes)[cell])
@@ -170,6 +173,13 @@ def _given(structure: Structure, newdata: Any) -> _Conditions:
 def _read(structure: Structure, conditions: pd.DataFrame) -> Rows:
     """The conditions as rows, in which each grouping factor that they leave open has new levels."""
     unnamed = [name for name in _columns(structure)[1] if name not in conditions]
+    groups = [block.group.variables for block in structure.layout.blocks]
+    named = {name for group in groups if set(group).isdisjoint(unnamed) for name in group}
+    if partial := [name for name in _columns(structure)[1] if name not in {*named, *unnamed}]:
+        whole = next(group for group in groups if partial[0] in group)
+        raise ArgumentError(
+            f"'{partial[0]}' has effects only as part of {':'.join(whole)}. Give all those columns."
+        )
     frame = structure.data.iloc[np.zeros(len(conditions), int)].reset_index(drop=True)
     for name in conditions:
         frame[name] = conditions[name]

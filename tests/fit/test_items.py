@@ -185,7 +185,8 @@ def test_simulated_tests_are_recovered_by_default(model, people, items):
     tables = pd.concat([fit.item_table(), fit.person_table()]).droplevel(1)
     for name, values in (truth | {"ability": ability}).items():
         table = tables.loc[name]
-        assert ((table["q2.5"] < values) & (values < table["q97.5"])).mean() >= 0.75, name
+        errors = (table["mean"] - values) / table["sd"]
+        assert np.sqrt(np.mean(errors**2)) < 1 + 2.5 / np.sqrt(len(values)), name
     places = {name: values for name, values in truth.items() if name.startswith(("difficulty", "threshold"))}
     assert np.corrcoef(tables.loc[list(places), "mean"], np.concatenate(list(places.values())))[0, 1] > 0.9
     assert np.corrcoef(tables.loc["ability", "mean"], ability)[0, 1] > 0.75

@@ -100,6 +100,12 @@ def test_the_p_value_is_the_exact_tail_of_the_replicates():
     np.testing.assert_allclose(counts["sd"], np.sqrt(p * (1 - p) * [20, 20, 10, 10]), rtol=0.03)
 
 
+def test_a_tree_with_no_free_parameter_can_be_tested():
+    fit = brm(bf(f"{COUNTS} ~ 1", Do=0.5, g=0.5), {"Hit": [50], "Miss": [50], "FA": [25], "CR": [75]}, FAMILY)
+    assert fit.tree_fit().loc["all", "T1_observed"] == pytest.approx(25**2 / 75 + 25**2 / 25)
+    assert (fit.tree_parameters()["mean"] == 0.5).all()
+
+
 def test_t2_finds_differences_between_people_that_the_model_lacks():
     rng = np.random.default_rng(3)
     detect = stats.logistic.cdf(rng.normal(0, 1.2, 25))
@@ -117,7 +123,7 @@ def test_t2_finds_differences_between_people_that_the_model_lacks():
 def test_mistakes():
     data = LONG.rename(columns={"subj": "who"}).assign(half=0.5, gap=lambda d: d["word"].where(d.index != 3))
     fit, _ = made_up("answer | tree(kind) ~ (1 | who) + (1 | word)", data, FAMILY)
-    with pytest.raises(ArgumentError, match="person='who'"):
+    with pytest.raises(ArgumentError, match="groups by who, word"):
         fit.tree_fit()
     assert fit.tree_fit(person="who")["people"].item() == 7
     with pytest.raises(ArgumentError, match="Did you mean 'site'"):

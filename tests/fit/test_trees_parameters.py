@@ -104,6 +104,15 @@ def test_a_person_keeps_their_own_effects(factorial):
         assert same["a", MEAN, "young", "fast", 5] == found["a", MEAN, 5, "fast"]
 
 
+def test_a_nested_person_has_the_effects_of_their_group_too():
+    fit, draws = made_up(bf("answer ~ 1", "a ~ (1 | group / subj)"), DATA, mpt(NAMING))
+    for found, v in zip(table_of(fit, "subj"), draws, strict=True):
+        eta = v["b_a_Intercept"] + v["r_group__a[old,Intercept]"] + v["r_group:subj__a[old_1,Intercept]"]
+        assert found["a", MEAN, 1] == pytest.approx(expit(eta))
+    with pytest.raises(ArgumentError, match="only as part of group:subj"):
+        fit.tree_parameters(newdata={"subj": [1]})
+
+
 def test_numbers_that_a_formula_treats_as_levels_are_conditions():
     data = DATA.assign(block=np.arange(60) % 12)
     fit, _ = made_up(bf("answer ~ 1", "a ~ factor(block)"), data, mpt(NAMING))
