@@ -1,11 +1,16 @@
 """From a formula and data to a fit, in one call."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from distreg.api.fit import Fit
+from distreg.errors import FileError, warn
 from distreg.families import Family
+from distreg.fit.pinning import warn_if_pinned
 from distreg.fit.posterior import warn_if_unconverged
+from distreg.fit.storage.container import PathLike, as_path, check_writable
+from distreg.fit.storage.reuse import check_replaceable, saved_fit
 from distreg.formula import Formula
 from distreg.model.nonlinear import Functions
 from distreg.model.structure import Structure, build_structure
@@ -30,6 +35,7 @@ def brm(
     init: Mapping[str, float] | None = None,
     seed: int | None = None,
     progress: bool = True,
+    file: PathLike | None = None,
 ) -> Fit:
     """Check a model and fit it: ``Model(...).fit(...)``, with the arguments of both.
 
@@ -40,12 +46,30 @@ def brm(
     True
     """
     settings = Settings(chains, draws, warmup, cores, target_accept, init, seed, progress)
-    return fit_structure(build_structure(formula, data, family, prior, contrasts, functions), settings)
+    return fit_structure(build_structure(formula, data, family, prior, contrasts, functions), settings, file)
 
 
-def fit_structure(structure: Structure, settings: Settings) -> Fit:
-    """Sample, and say what the user has to know about the result."""
-    run = sample(structure, settings)
-    fit = Fit(structure, run.values, run.stats, run.diagnostics, settings, run.warmup)
+def fit_structure(structure: Structure, settings: Settings, file: PathLike | None = None) -> Fit:
+    """Sample, unless `file` holds this very fit, and say what the user has to know about the result."""
+    fit = _sampled(structure, settings) if file is None else _kept(structure, settings, as_path(file))
     warn_if_unconverged(fit)
+    warn_if_pinned(fit)
+    return fit
+
+
+def _sampled(structure: Structure, settings: Settings) -> Fit:
+    run = sample(structure, settings)
+    return Fit(structure, run.values, run.stats, run.diagnostics, settings, run.warmup)
+
+
+def _kept(structure: Structure, settings: Settings, path: Path) -> Fit:
+    if fit := saved_fit(Fit, path, structure, settings):
+        return fit
+    check_writable(path)
+    fit = _sampled(structure, settings)
+    try:
+        check_replaceable(path)  # Something else may have taken the name while the chains ran.
+        fit.save(path)
+    except FileError as error:
+        warn(f"{error} The fit is returned unsaved; keep it with fit.save(path).")
     return fit

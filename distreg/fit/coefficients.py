@@ -14,7 +14,7 @@ from distreg.model.layout import Layout, Population
 
 @dataclass(frozen=True, eq=False)
 class GroupEffects:
-    """The effects of all the terms of one grouping factor: for a parameter and coefficient, each level's slot."""
+    """All the terms of one grouping factor: for each parameter and coefficient, the slots of the levels."""
 
     levels: tuple[str, ...]
     slots: dict[tuple[str, str], np.ndarray]

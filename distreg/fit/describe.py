@@ -24,7 +24,7 @@ def describe(draws: np.ndarray, *, prob: float = 0.95, robust: bool = False) -> 
     Returns
     -------
     pandas.DataFrame
-        Always four columns: ``mean, sd`` (or ``median, mad``), then the interval's ends, such as ``q2.5, q97.5``.
+        Four columns: ``mean, sd`` (or ``median, mad``), then the interval's ends, such as ``q2.5, q97.5``.
 
     Examples
     --------

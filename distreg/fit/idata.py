@@ -22,8 +22,8 @@ def idata(fit: Posterior) -> xr.DataTree:
     """The fit for ArviZ: ``posterior``, ``sample_stats``, ``observed_data`` and ``log_likelihood``.
 
     The variables have brms's draw names, with "_" for any "/". The effects of a group `g` are ``r_g``, over
-    ``g_level`` and ``r_g_coef``. ``log_likelihood`` is left out where it would take more than 200 MB,
-    and for draws from the prior. The tree is built once, and each use gets a copy of its own.
+    ``g_level`` and ``r_g_coef``. ``log_likelihood`` is left out where it would take more than 200 MB.
+    Draws from ``sample_prior`` give only ``prior``. The tree is built once, and each use gets its own copy.
     """
     return _tree(fit).copy(deep=True)
 
@@ -38,7 +38,7 @@ def _tree(fit: Posterior) -> xr.DataTree:
         )
     labels = observation_labels(structure)
     obs = {"obs": labels}
-    outcome = outcome_arrays(structure, structure.rows.columns) if structure.rows.has_outcome else {}
+    outcome = outcome_arrays(structure, structure.rows.columns)
     categories = {"category": list(fit.family.categories)} if fit.family.kind == "multinomial" else {}
     groups = {
         "posterior": posterior_dataset(structure.layout, fit.values).assign_coords(sample),
@@ -47,7 +47,7 @@ def _tree(fit: Posterior) -> xr.DataTree:
             {name: (("obs", *categories), array) for name, array in outcome.items()}, obs | categories
         ),
     }
-    if not fit.is_prior and chains * draws * len(labels) <= MAX_IDATA_LOG_LIK:
+    if chains * draws * len(labels) <= MAX_IDATA_LOG_LIK:
         log_lik = Evaluation.of(structure, fit.values).log_lik()
         groups["log_likelihood"] = xr.Dataset(
             {next(iter(outcome)): ((*_SAMPLE, "obs"), log_lik)}, sample | obs

@@ -133,13 +133,17 @@ def as_html(fit: Posterior) -> str:
 def _header(fit: Posterior) -> dict[str, str]:
     spec, (chains, draws) = fit.structure.spec, fit.values.shape[:2]
     links = [f"{name} = {p.link.name}" for name, p in spec.dpars.items() if name in spec.predictors]
+    chained = f"{chains} chain{'s' * (chains > 1)}, each with warmup = {fit.warmup}; draws = {draws};\n"
+    if fit.is_prior:
+        origin = f"{chains * draws} from the prior alone, which knows nothing of the response"
+    else:
+        origin = f"{chained}total post-warmup draws = {chains * draws}"
     return {
         "Family": fit.family.name,
         "Links": "; ".join(links) or "none, as no parameter has a formula",
         "Formula": str(spec.full),
         "Data": f"(Number of observations: {len(fit.structure.rows)})",
-        "Draws": f"{chains} chain{'s' * (chains > 1)}, each with warmup = {fit.warmup}; draws = {draws};\n"
-        f"total post-warmup draws = {chains * draws}",
+        "Draws": origin,
     }
 
 
@@ -162,7 +166,7 @@ def _cells(table: pd.DataFrame) -> list[list[str]]:
 def _number(value: float, error: float) -> str:
     """Two decimals, or as many as show two digits of an error below 0.01. Only 0 itself prints as 0.00."""
     if not value or not math.isfinite(value):
-        return f"{abs(value) if not value else value:.2f}"
+        return f"{value:z.2f}"
     size = _magnitude(value)
     resolution = _magnitude(error) if 0 < error < math.inf else size
     decimals = 2 if resolution >= -2 else 1 - resolution
@@ -179,4 +183,6 @@ def _magnitude(value: float) -> int:
 
 def _aligned(rows: list[list[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return [" ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows]
+    return [
+        " ".join([label.ljust(first), *map(str.rjust, cells, widths, strict=True)]) for label, *cells in rows
+    ]
