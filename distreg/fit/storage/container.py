@@ -86,7 +86,7 @@ def read(path: Path) -> Contents:
         with h5py.File(path, "r", locking=False) as file:
             _check_version(path, file.attrs.get("distreg_format"))
             is_ours = True
-            names = [*_FIXED, *(f"{_STATS}/{name}" for name in file[_STATS])]
+            names = [*_FIXED, *(f"{_STATS}/{name}" for name in file.get(_STATS, ()))]
             arrays = {name: file[name][()] for name in names}
             if file.attrs["sha256"].decode() != _digest(arrays):
                 raise ValueError("its checksum does not match")
