@@ -144,7 +144,7 @@ class _Tables:
     def vector(self, values: np.ndarray, labels: Sequence[str] | pd.Index) -> pd.DataFrame:
         if not self.summary:
             return draws_frame(values, pd.Index(labels))
-        return describe(values, prob=self.prob, robust=self.robust).set_axis(labels)
+        return describe(values, prob=self.prob, robust=self.robust).set_axis(pd.Index(labels))
 
     def matrix(self, columns: Mapping[str, np.ndarray], labels: pd.Index) -> pd.DataFrame:
         return pd.concat({name: self.vector(values, labels) for name, values in columns.items()}, axis=1)

@@ -32,6 +32,16 @@ def test_a_slip_is_named_and_the_lapse_mixture_absorbs_it(trials):
     assert mended.draws().ndt.mean() == pytest.approx(0.4, abs=0.02)
 
 
+@pytest.mark.parametrize(("ndt", "slips"), [("1", 10), ("(1 | id)", 1), ("0 + id", 1), ("(1 | id)", 0)])
+@pytest.mark.filterwarnings("ignore::distreg.DistregWarning")
+def test_slips_are_found_where_the_fit_gives_way_to_them(trials, ndt, slips):
+    data = trials.assign(id=list("abcdefghij") * 100)
+    data.iloc[:slips, 0] = np.linspace(0.13, 0.17, slips)
+    formula = bf("rt | dec(upper) ~ 1", f"ndt ~ {ndt}")
+    fit = brm(formula, data, "wiener", seed=1, cores=1, chains=1, draws=100)
+    assert list(pinning_rows(fit).get("ndt", [])) == list(range(slips))
+
+
 def test_a_weight_does_not_make_a_trial_a_slip(trials):
     fit = brm("rt | dec(upper) + weights(w) ~ 1", trials[:100].assign(w=20), "wiener", seed=1, cores=1)
     assert fit.draws().ndt.mean() == pytest.approx(0.4, abs=0.05)

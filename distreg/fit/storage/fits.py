@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from distreg.design import DesignSpec
-from distreg.errors import ArgumentError, FamilyError, FileError, listing
+from distreg.errors import ArgumentError, FamilyError, listing
 from distreg.families import Family, family_from_dict, family_to_dict
 from distreg.fit.posterior import Posterior
 from distreg.fit.storage import container, user_code
@@ -133,7 +133,7 @@ def reading(path: Path, through: tuple[type[Exception], ...] = ()) -> Iterator[N
     """Blame the file for contents that make no model, but for the errors that are let `through`."""
     try:
         yield
-    except (FileError, *through):
+    except through:
         raise
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         raise container.damaged(path, error) from error

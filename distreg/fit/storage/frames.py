@@ -57,8 +57,8 @@ class Packer:
         if isinstance(dtype, pd.DatetimeTZDtype) and _is_named_zone(dtype):
             utc = pd.DatetimeIndex(column).tz_convert(None).to_numpy()
             return {"kind": "zoned", "utc": self.array(utc), "zone": str(dtype.tz)}
-        codes, cells = _distinct_cells(column)
-        narrow = codes.astype(np.min_scalar_type(len(cells)))
+        places, cells = _distinct_cells(column)
+        narrow = places.astype(np.min_scalar_type(len(cells)))
         return {"kind": "cells", "dtype": str(dtype), "cells": cells, "codes": self.array(narrow)}
 
 
@@ -83,7 +83,8 @@ class Unpacker:
             return pd.RangeIndex.from_range(range(*packed["range"]), name=names[0])
         if "levels" in packed:
             levels: Any = [self.index(level) for level in packed["levels"]]
-            return pd.MultiIndex(levels, [self.array(codes) for codes in packed["codes"]], names=names)
+            codes: Any = [self.array(part) for part in packed["codes"]]
+            return pd.MultiIndex(levels, codes, names=names)
         values = self.column(packed["values"])
         index: Any = pd.Index(values, dtype=values.dtype, name=names[0], tupleize_cols=False)
         if packed["freq"]:
