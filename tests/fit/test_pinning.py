@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,12 +35,12 @@ def test_a_slip_is_named_and_the_lapse_mixture_absorbs_it(trials):
 
 
 @pytest.mark.parametrize(("ndt", "slips"), [("1", 10), ("(1 | id)", 1), ("0 + id", 1), ("(1 | id)", 0)])
-@pytest.mark.filterwarnings("ignore::distreg.DistregWarning")
 def test_slips_are_found_where_the_fit_gives_way_to_them(trials, ndt, slips):
     data = trials.assign(id=list("abcdefghij") * 100)
     data.iloc[:slips, 0] = np.linspace(0.13, 0.17, slips)
     formula = bf("rt | dec(upper) ~ 1", f"ndt ~ {ndt}")
-    fit = brm(formula, data, "wiener", seed=1, cores=1, chains=1, draws=100)
+    with warnings.catch_warnings(action="ignore", category=DistregWarning):  # A short run is enough here.
+        fit = brm(formula, data, "wiener", seed=1, cores=1, chains=1, draws=100)
     assert list(pinning_rows(fit).get("ndt", [])) == list(range(slips))
 
 
