@@ -123,7 +123,8 @@ def calibrate(
         The chance, at most, that exact inference fails, over all ranks and all parameters together.
     alter : callable, optional
         Takes the true values as a dict, and returns those that the simulator is to use in their place, as in
-        ``lambda true: {"b_Intercept": true["b_Intercept"] + 0.1}``. It shows how large a fault the check finds.
+        ``lambda true: {"b_Intercept": true["b_Intercept"] + 0.1}``.
+        It shows how large a fault the check finds.
     model, n, executor, seed, **sampler
         As in `recover`.
 

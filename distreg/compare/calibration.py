@@ -75,7 +75,7 @@ def calibration_of(refits: Sequence[Refit], level: float) -> Calibration:
 def simultaneous_band(n: int, ranks: int, level: float) -> tuple[np.ndarray, np.ndarray]:
     """Limits on the cumulative counts of `n` uniform ranks, left anywhere with a chance of at most `level`.
 
-    They are the narrowest binomial intervals with equal tails that do so (Säilynoja, Bürkner and Vehtari 2022).
+    They are the narrowest equal-tailed binomial intervals that do so (Säilynoja, Bürkner and Vehtari 2022).
     """
     from scipy.stats import binom
 

@@ -31,7 +31,7 @@ _MOST_COPIES = 200_000
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """`outcome` holds the family's columns with a row for each data set, the observed one first if there is one.
+    """`outcome` holds the family's columns with a row for each data set, any observed one first.
 
     `ends` are the bounds of the observed rows, as in `OPEN_ENDS`. `codes` say which of `groups` a row is in.
     """
@@ -140,6 +140,11 @@ def group_labels(groups: pd.Index) -> list[str]:
     ]
 
 
+def group_keys(groups: pd.Index) -> list[str]:
+    """Such as "3, 50"."""
+    return [", ".join(map(str, key)) if groups.nlevels > 1 else str(key) for key in groups]
+
+
 def pp_table(
     fit: Posterior,
     group: Grouping = None,
@@ -159,6 +164,8 @@ def pp_table(
     pandas.DataFrame
         For each group and category: the ``observed`` count; the replicates' ``mean, sd, q2.5, q97.5``; and
         whether the observed count lies ``outside`` that interval.
+        ``attrs["p"]`` judges all cells together: it is the share of replicates whose counts' square roots
+        lie at least as far from their means as the observed ones do. Only a small value is a finding.
     """
     require_fit(fit, "pp_table")
     table = count_table(replicate(fit, group, newdata, re_formula, options, 1000), prob)
@@ -183,6 +190,10 @@ def count_table(replicates: Replicates, prob: float) -> pd.DataFrame:
     if observed is not None:
         table["outside"] = (observed < table.iloc[:, 2] - 1e-9) | (observed > table.iloc[:, 3] + 1e-9)
         table.insert(0, "observed", observed)
+        roots = np.sqrt(counts.reshape(len(counts), -1))
+        # With the observed counts in the mean, they are exchangeable with the replicates if the model holds.
+        misfit = ((roots - roots.mean(axis=0)) ** 2).sum(axis=1)
+        table.attrs["p"] = float((misfit[1:] >= misfit[0] - 1e-9).mean())
     if groups.names == [None]:
         return table.set_axis(pd.Index(labels, name="category"))
     keys = groups.repeat(len(labels))

@@ -144,7 +144,7 @@ def _holds(expr: Expr, wanted: pd.Series, frame: pd.DataFrame, state: dict[str, 
 def _unsolvable(expr: Expr) -> Exception:
     return error_at(
         expr,
-        f"The model simulates {deparse(expr)}, but its columns cannot be worked out from the simulated values. "
+        f"The model simulates {deparse(expr)}, but its columns do not follow from the simulated values. "
         "Put this expression in a column of its own, and name that column in the formula.",
         FormulaError,
     )

@@ -89,8 +89,9 @@ def _complete(structure: Structure, values: np.ndarray) -> None:
             implied = values[at_zero] + shift
             if stated[centered] and not math.isclose(implied, values[centered], abs_tol=1e-9):
                 raise ArgumentError(
-                    f"{layout.names[at_zero]} and the slopes make {layout.names[centered]}, which holds at the "
-                    f"means of the predictors, {implied:g} and not {values[centered]:g}. Give only one of the two."
+                    f"{layout.names[at_zero]} and the slopes make {layout.names[centered]}, which holds "
+                    f"at the means of the predictors, {implied:g} and not {values[centered]:g}. "
+                    "Give only one of the two."
                 )
             values[centered] = implied
 

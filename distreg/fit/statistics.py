@@ -14,15 +14,12 @@ def tally(codes: np.ndarray, size: int, weights: ArrayLike) -> np.ndarray:
 
 
 def quantiles(samples: np.ndarray, weights: ArrayLike, probs: ArrayLike) -> np.ndarray:
-    """Of shape (rows, probs), by the inverse of the ECDF, averaged at its steps. NaN for a row with no weight."""
+    """Of shape (rows, probs), the inverse of the ECDF, averaged at its steps. NaN where no weight is."""
     order = np.argsort(samples, axis=1)
     ordered = np.take_along_axis(samples, order, axis=1)
     below = np.take_along_axis(np.broadcast_to(weights, samples.shape), order, axis=1).cumsum(axis=1)
     wanted = below[:, -1:] * np.asarray(probs)
-    places = [
-        np.array([np.searchsorted(row, at * nudge) for row, at in zip(below, wanted, strict=True)])
-        for nudge in (1 - 1e-12, 1 + 1e-12)
-    ]
+    places = [(below[:, None] < wanted[..., None] * nudge).sum(axis=-1) for nudge in (1 - 1e-12, 1 + 1e-12)]
     low, high = (np.take_along_axis(ordered, np.minimum(at, below.shape[1] - 1), axis=1) for at in places)
     return np.where(below[:, -1:] > 0, (low + high) / 2, np.nan)
 
@@ -30,7 +27,7 @@ def quantiles(samples: np.ndarray, weights: ArrayLike, probs: ArrayLike) -> np.n
 def censored_ecdf(
     y: np.ndarray, lower: np.ndarray, upper: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Points, and the distribution function at them, where some values are only known to lie in (lower, upper].
+    """Points, and the distribution function there, of values that are known to lie in (lower, upper].
 
     A row whose ends are both infinite is seen, and has the value `y`. This is Turnbull's estimate, found by
     self-consistency; with right censoring alone it is that of Kaplan and Meier.

@@ -1,21 +1,18 @@
 """Observed counts of categories, with the intervals of their replicates."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distreg.fit.checks import Replicates, count_table, group_labels
-from distreg.plots.canvas import ALERT, DARK, LIGHT, text
-from distreg.plots.sheet import Sheet, panel_size, segments, text_width
+from distreg.fit.checks import Replicates, count_table, group_keys, group_labels
+from distreg.plots.canvas import ALERT, DARK, LIGHT
+from distreg.plots.sheet import MOST_ROOMY, Sheet, name_ticks, panel_size, row_width, segments, text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_GROUPS = 42
-"""With more groups than this, and fewer categories, each category has a panel and the groups stand side by side."""
 _HALF = 0.4
 
 
@@ -26,10 +23,11 @@ def plot_bars(replicates: Replicates, prob: float, notes: Sequence[str]) -> Figu
     label = "boundary" if replicates.structure.family.kind == "diffusion" else label
     cells = np.arange(len(table)).reshape(len(titles), -1)
     size, columns = panel_size(len(titles)), None
-    if len(titles) > max(_MOST_GROUPS, len(ticks)):
-        titles, cells, size, columns = [f"{label} = {tick}" for tick in ticks], cells.T, (13.0, 1.9), 1
+    if len(titles) > max(MOST_ROOMY, len(ticks)):
+        # Each category has a panel, in which the groups stand side by side.
+        titles, ticks = [f"{label} = {tick}" for tick in ticks], group_keys(replicates.groups)
         label = ", ".join(map(str, replicates.groups.names))
-        ticks = [", ".join(map(str, key if isinstance(key, tuple) else [key])) for key in replicates.groups]
+        cells, size, columns = cells.T, (row_width(ticks), 1.9), 1
 
     interval = f"{100 * prob:g}% interval"
     legend: dict[str, dict[str, Any]] = {
@@ -42,9 +40,9 @@ def plot_bars(replicates: Replicates, prob: float, notes: Sequence[str]) -> Figu
             "marker": "o",
             "ms": 4,
         }
-    is_named = columns is not None or replicates.structure.family.kind != "count"
-    step = math.ceil(len(ticks) * (0.1 if is_named else text_width(ticks) + 0.06) / size[0])
-    is_upright = text_width(ticks) > step * size[0] / len(ticks)
+        notes = [*notes, f"All counts together: predictive p = {table.attrs['p']:.3f}"]
+    is_numbered = columns is None and replicates.structure.family.kind == "count"
+    is_upright = not is_numbered and text_width(ticks) > size[0] / len(ticks)
     sheet = Sheet(
         len(titles),
         columns=columns,
@@ -65,13 +63,10 @@ def plot_bars(replicates: Replicates, prob: float, notes: Sequence[str]) -> Figu
             at, rows = x[chosen], own[chosen]
             segments(axes, (at, lower[rows]), (at, upper[rows]), color=color, linewidth=1.2)
             axes.plot(at, numbers["mean"][rows], "o", color=color, ms=4.5 if len(table) < 40 else 3)
-        axes.set(xlim=(-0.6, len(own) - 0.4), ylim=(0, None))
+        axes.set(xlim=(-0.7, len(own) - 0.3), ylim=(0, None))
         axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         if sheet.is_lowest(i):
-            shown = x[::step]
-            axes.set_xticks(
-                shown, [text(ticks[k]) for k in shown], rotation=90 * is_upright, size=7 if columns else 8
-            )
+            name_ticks(axes, ticks, size[0], is_numbered=is_numbered)
     sheet.share("x", "y")
     return sheet.labelled(label, "count")
 

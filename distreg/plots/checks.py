@@ -12,7 +12,7 @@ from distreg.fit.groups import ReFormula
 from distreg.fit.posterior import Posterior
 from distreg.fit.prediction import Options
 from distreg.fit.tables import require_fit
-from distreg.plots import bars, overlays, summaries
+from distreg.plots import bars, overlays, quantiles, summaries
 from distreg.plots.sheet import convergence_note
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ def pp_check(
         case "bars":
             return bars.plot_bars(replicates, prob, notes)
         case "quantiles":
-            return summaries.plot_quantiles(replicates, prob, notes)
-    return summaries.plot_statistic(replicates, "mean" if stat is None else stat, notes)
+            return quantiles.plot_quantiles(replicates, prob, notes)
+    return summaries.plot_statistic(replicates, "mean" if stat is None else stat, prob, notes)
 
 
 def _checked_type(fit: Posterior, given: str | None) -> str:

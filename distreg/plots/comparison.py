@@ -17,7 +17,7 @@ _MOST_NAMED = 20
 
 
 def plot_pareto_k(result: Loo) -> Figure:
-    """Draw each row's Pareto k from the result of `loo`. The worst rows above the threshold carry their labels."""
+    """Draw each row's Pareto k from the result of `loo`, and label the worst rows above the threshold."""
     if not isinstance(result, Loo):
         raise ArgumentError(f"plot_pareto_k takes the result of loo(fit), not a {type(result).__name__}.")
     k, threshold = result.pareto_k.to_numpy(), result.threshold

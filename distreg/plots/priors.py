@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _PRIOR: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.2}
 _POSTERIOR: dict[str, Any] = {"color": MEDIUM, "linewidth": 1.4}
-_DRAWS = 4000
+_DRAWS = 10_000
 
 
 def plot_prior_posterior(fit: Posterior, variables: Variables = None) -> Figure:

@@ -11,13 +11,11 @@ from distreg.fit.describe import describe
 from distreg.fit.posterior import Posterior
 from distreg.fit.tables import require_fit
 from distreg.model.structure import Structure
-from distreg.plots.canvas import COLORS, GREY, MEDIUM, color, text
-from distreg.plots.sheet import Sheet, convergence_note, segments, text_width
+from distreg.plots.canvas import COLORS, GREY, MEDIUM, color
+from distreg.plots.sheet import Sheet, convergence_note, name_ticks, row_width, segments, text_width
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MOST_LABELS = 150
 
 
 def plot_ranef(
@@ -42,14 +40,12 @@ def plot_ranef(
     blocks = structure.layout.blocks
     panels = [(name, b, k) for name, own in factors.items() for b in own for k in range(len(blocks[b].coefs))]
     levels = {name: blocks[own[0]].group.levels for name, own in factors.items()}
-    labelled = [own for own in levels.values() if len(own) <= _MOST_LABELS]
-    width = float(np.clip(0.095 * max(map(len, labelled), default=100), 5.5, 14))
-    room = max((text_width(own, 7) for own in labelled), default=0)
+    width, room = max(map(row_width, levels.values())), max(map(text_width, levels.values()))
     sheet = Sheet(
         len(panels),
         columns=1,
         size=(width, 2.4 if len(panels) <= 2 else 1.4),
-        gap=(0, 0.6 + room),
+        gap=(0, 0.4 + room),
         margin=(0.8, 0.45 + room),
         legend=legend,
         notes=[convergence_note(fit)],
@@ -66,12 +62,11 @@ def plot_ranef(
             own = shades == shade
             segments(axes, (x[own], lower[own]), (x[own], upper[own]), color=shade, linewidth=1.2, alpha=0.7)
             axes.plot(x[own], mean[own], "o", color=shade, ms=4.5 if len(x) <= 40 else 3)
-        axes.set(xlim=(-0.8, len(x) - 0.2), xticks=[])
         # The order is the same in all panels of a factor, so its last panel names the levels for all.
-        if len(x) <= _MOST_LABELS and all(other != name for other, *_ in panels[i + 1 :]):
-            is_upright = text_width(levels[name]) > width / len(x)
-            labels = [text(levels[name][j]) for j in order]
-            axes.set_xticks(range(len(x)), labels, rotation=90 * is_upright, size=6.5 if len(x) > 40 else 8)
+        is_last = all(other != name for other, *_ in panels[i + 1 :])
+        axes.set(xlim=(-0.7, len(x) - 0.3), xticks=[])
+        if is_last:
+            name_ticks(axes, [levels[name][j] for j in order], width)
     return sheet.labelled(y=f"effect, with its {100 * prob:g}% interval")
 
 

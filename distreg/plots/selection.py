@@ -13,7 +13,7 @@ type Variables = str | Sequence[str] | None
 
 
 def select_slots(fit: Posterior, variables: Variables) -> np.ndarray:
-    """The slots of these draw names, in which "*" stands for any text. By default, the summary's free parameters."""
+    """The slots of these draw names, in which "*" is any text. By default, the summary's free ones."""
     layout = fit.structure.layout
     if variables is None:
         moving = np.ptp(fit.values[..., layout.printed], axis=(0, 1)) > 0

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 _LETTER = 0.58 / 72
 """The width of a letter in inches, per point of its size."""
 _LINE = 0.25
+_PITCH = 0.095
+"""The room that an upright tick label takes."""
+
+MOST_ROOMY = 42
+"""The most panels that are large enough to be read one by one."""
 
 
 class Sheet:
@@ -41,8 +46,9 @@ class Sheet:
         self.gap, self.margin, self.panels = gap, margin, dict[int, "Axes"]()
         self.width = margin[0] + self.columns * (self.size[0] + gap[0]) - gap[0] + 0.3
         notes, legend = [note for note in notes if note], legend or {}
-        widest = max((0.6 + 9 * _LETTER * len(label) for label in legend), default=1)
-        across = max(1, int(self.width / widest))
+        widths = [0.66 + 0.9 * text_width([label], 9) for label in legend]
+        across = len(legend) if sum(widths) <= self.width else int(self.width / max(widths))
+        across = max(1, across)
         top = 0.42 + _LINE * (len(notes) + math.ceil(len(legend) / across))
         self.height = margin[1] + self.rows * (self.size[1] + gap[1]) - gap[1] + top
         self.figure: Figure = canvas(self.width, self.height, layout="none")
@@ -126,7 +132,7 @@ def convergence_note(fit: Posterior) -> str:
 
 
 def panel_size(n: int) -> tuple[float, float]:
-    return (5.5, 3.4) if n == 1 else (2.9, 2.1) if n <= 9 else (1.9, 1.3) if n <= 42 else (1.0, 0.75)
+    return (5.5, 3.4) if n == 1 else (2.9, 2.1) if n <= 9 else (1.9, 1.3) if n <= MOST_ROOMY else (1.0, 0.75)
 
 
 def fitting(label: str, width: float, largest: float) -> float:
@@ -137,6 +143,20 @@ def fitting(label: str, width: float, largest: float) -> float:
 def text_width(labels: Sequence[str], size: float = 8) -> float:
     """About how wide the longest label is."""
     return size * _LETTER * max(map(len, labels), default=0)
+
+
+def row_width(labels: Sequence[str]) -> float:
+    """The width of a panel in which these things stand side by side."""
+    return float(np.clip(_PITCH * len(labels), 5.5, 14.5))
+
+
+def name_ticks(axes: Axes, labels: Sequence[str], width: float, *, is_numbered: bool = False) -> None:
+    """Name the places 0, 1, ... of a panel this wide. Where there is no room for all, name every few."""
+    step = math.ceil(len(labels) * (text_width(labels) + 0.06 if is_numbered else _PITCH) / width - 1e-9)
+    room, places = step * width / len(labels), range(0, len(labels), step)
+    style = {"rotation": 90 * (text_width(labels) > room), "size": 6.5 if room < 0.13 else 8}
+    axes.set_xticks(places, [text(labels[i]) for i in places], **style)
+    axes.set_xlim(-0.7, len(labels) - 0.3)
 
 
 def segments(axes: Axes, starts: tuple[Any, Any], ends: tuple[Any, Any], **style: Any) -> None:

@@ -56,7 +56,7 @@ def plot_recovery(
     slots = select_slots(fit, variables)
     if not (slots := slots[~np.isnan(true[slots])]).size:
         raise ArgumentError(
-            'None of these parameters has a true value. Give them by draw name, as in plot_recovery({"b_x": 0.5}).'
+            'None of these parameters has a true value. Give them by name, as in plot_recovery({"b_x": 0.5}).'
         )
     notes = [convergence_note(fit)]
     if type == "scatter":
@@ -67,12 +67,12 @@ def plot_recovery(
     sheet = Sheet(len(slots), gap=(0.3, 0.6), margin=(0.45, 0.45), legend=legend, notes=notes)
     for i, slot in enumerate(slots):
         histogram(axes := sheet.panel(i, layout.names[slot]), fit.values[..., slot])
-        axes.axvline(true[slot], **_TRUE)
+        axes.axvline(true[slot], ymax=0.96, **_TRUE)
     return sheet.figure
 
 
 def plot_estimates(recovery: Recovery) -> Figure:
-    """Draw each parameter's estimates: over the true values where those vary, and otherwise as a histogram."""
+    """Draw each parameter's estimates: over the true values if those vary, or else as a histogram."""
     parts = list(recovery.estimates.groupby("parameter", sort=False))
     varies = any(part["true"].nunique() > 1 for _, part in parts)
     legend = _INTERVALS if varies else {"true value": _TRUE, "posterior means": _AREA}
@@ -83,7 +83,7 @@ def plot_estimates(recovery: Recovery) -> Figure:
             _scatter(axes, part)
         else:
             histogram(axes, part["mean"].to_numpy())
-            axes.axvline(part["true"].iloc[0], **_TRUE)
+            axes.axvline(part["true"].iloc[0], ymax=0.96, **_TRUE)
     return sheet.labelled(*(("true value", "estimate") if varies else ("estimate",)))
 
 
@@ -93,8 +93,9 @@ def plot_ranks(calibration: Calibration, type: str = "ecdf") -> Figure:
     Parameters
     ----------
     type : {"ecdf", "hist"}
-        How far the ranks' ECDF lies from a uniform one, within the simultaneous band; or histograms. A hump or
-        a trough in the first means bias. A wave means a posterior that is too narrow (up first) or too wide.
+        How far the ranks' ECDF lies from a uniform one, within the simultaneous band; or histograms.
+        A hump or a trough in the first means bias. A wave means a posterior that is too narrow (up first)
+        or too wide.
     """
     if type not in ("ecdf", "hist"):
         raise ArgumentError(f'type must be "ecdf" or "hist", not {type!r}.')

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distreg.errors import ArgumentError, suggestion
-from distreg.fit.checks import Replicates, group_labels
+from distreg.fit.checks import Replicates, group_keys, group_labels
 from distreg.fit.describe import tail_probabilities
 from distreg.fit.statistics import quantiles
-from distreg.plots.canvas import COLORS, DARK, GREY, LIGHT, MEDIUM, color
-from distreg.plots.sheet import Sheet, curves, segments
+from distreg.plots.canvas import DARK, LIGHT
+from distreg.plots.sheet import Sheet, name_ticks, row_width, segments, text_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 type Statistic = str | Callable[[np.ndarray], float]
 
-QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_MOST_HISTOGRAMS = 16
 _STATISTICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "mean": lambda y, weights: np.average(y, axis=1, weights=weights),
     "sd": lambda y, weights: _sd(y, weights),
@@ -28,29 +28,26 @@ _STATISTICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 }
 
 
-def plot_statistic(replicates: Replicates, stat: Statistic, notes: Sequence[str]) -> Figure:
+def plot_statistic(replicates: Replicates, stat: Statistic, prob: float, notes: Sequence[str]) -> Figure:
     if not callable(stat) and str(stat) not in _STATISTICS:
         raise ArgumentError(
             f"stat takes a function or a name, not {stat!r}. {suggestion(str(stat), _STATISTICS)}"
         )
-    legend: dict[str, dict[str, Any]] = (
-        {"observed": {"color": DARK, "linewidth": 2}} if replicates.is_observed else {}
-    )
+    name = stat if isinstance(stat, str) else getattr(stat, "__name__", "<lambda>")
+    label = f"{name.replace('<lambda>', 'statistic')} of {replicates.label}"
+    values = np.column_stack([_statistic(part, stat) for part in replicates.by_group()])
+    if len(replicates.groups) > _MOST_HISTOGRAMS:
+        return _plot_intervals(replicates, values, prob, label, notes)
+    line: dict[str, Any] = {"color": DARK, "linewidth": 2}
+    legend = {"observed": line} if replicates.is_observed else {}
     legend["replicated"] = {"color": LIGHT, "linewidth": 8}
     sheet = Sheet(len(replicates.groups), gap=(0.25, 0.55), margin=(0.5, 0.65), legend=legend, notes=notes)
-    for i, (part, label) in enumerate(
-        zip(replicates.by_group(), group_labels(replicates.groups), strict=True)
-    ):
-        axes, (observed, replicated) = sheet.panel(i, label), part.split(_statistic(part, stat))
+    for i, title in enumerate(group_labels(replicates.groups)):
+        axes, (observed, replicated) = sheet.panel(i, title), replicates.split(values[:, i])
         histogram(axes, replicated)
         if observed is not None:
-            axes.axvline(float(observed), **legend["observed"])
-    name = (
-        stat
-        if isinstance(stat, str)
-        else getattr(stat, "__name__", "<lambda>").replace("<lambda>", "statistic")
-    )
-    return sheet.labelled(f"{name} of {replicates.label}")
+            axes.axvline(float(observed), ymax=0.96, **line)
+    return sheet.labelled(label)
 
 
 def histogram(axes: Axes, values: np.ndarray) -> None:
@@ -68,50 +65,26 @@ def histogram(axes: Axes, values: np.ndarray) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def plot_quantiles(replicates: Replicates, prob: float, notes: Sequence[str]) -> Figure:
-    """For each group and boundary, five quantiles of the time over the share of responses at that boundary."""
-    labels, tails = group_labels(replicates.groups), tail_probabilities(prob)
-    is_coloured = 1 < len(labels) <= len(COLORS)
-    legend: dict[str, dict[str, Any]] = {
-        "observed, upper": {"marker": "^", "color": DARK, "linestyle": ""},
-        "observed, lower": {"marker": "v", "color": DARK, "linestyle": ""},
-    }
-    legend = legend if replicates.is_observed else {}
-    legend[f"replicated, {100 * prob:g}%"] = {"marker": "+", "ms": 12, "color": GREY, "linestyle": ""}
-    legend |= {label: {"color": color(i), "linewidth": 4} for i, label in enumerate(labels) if is_coloured}
-    sheet = Sheet(1, size=(6.5, 4.5), legend=legend, notes=notes)
-    axes, centres = sheet.panel(0), []
-    for i, part in enumerate(replicates.by_group()):
-        shade = color(i) if is_coloured else MEDIUM
-        for marker, reached in (("^", part.outcome["dec"]), ("v", 1 - part.outcome["dec"])):
-            weights = part.weights * reached
-            share, shares = part.split(weights.sum(axis=1) / part.weights.sum())
-            time, times = part.split(quantiles(part.y, weights, QUANTILES))
-            if shares.any():
-                x, y = shares.mean(), np.quantile(times[shares > 0], [tails[0], 0.5, tails[1]], axis=0)
-                left, right = np.quantile(shares, tails)
-                style = {
-                    "color": shade,
-                    "linewidth": 1.2,
-                    "alpha": 0.6 if len(labels) <= len(COLORS) else 0.15,
-                }
-                segments(axes, ([[x], [left]], y[:2]), ([[x], [right]], y[:0:-1]), **style)
-                centres.append([x, *y[1]])
-            if share is not None and time is not None:
-                shade_seen = shade if is_coloured else DARK
-                axes.plot(
-                    np.full_like(time, share),
-                    time,
-                    marker,
-                    color=shade_seen,
-                    ms=6 if is_coloured or not i else 3,
-                    zorder=3,
-                )
-    if is_coloured:
-        x, *lines = np.array(sorted(centres)).T
-        curves(axes, x, np.array(lines), color=GREY, linewidth=0.5, linestyle=":", zorder=1)
-    axes.set_xlim(-0.02, 1.02)
-    return sheet.labelled("share of responses", f"{replicates.label}: quantiles 0.1, 0.3, 0.5, 0.7 and 0.9")
+def _plot_intervals(
+    replicates: Replicates, values: np.ndarray, prob: float, label: str, notes: Sequence[str]
+) -> Figure:
+    """Many groups side by side, sorted by their replicates' medians. `values` is data sets by groups."""
+    (observed, replicated), (low, high) = replicates.split(values), tail_probabilities(prob)
+    lower, median, upper = np.quantile(replicated, [low, 0.5, high], axis=0)
+    order, ticks = np.argsort(median), group_keys(replicates.groups)
+    band: dict[str, Any] = {"color": LIGHT, "linewidth": 4}
+    dots: dict[str, Any] = {"color": DARK, "marker": "o", "ms": 3.5, "linestyle": ""}
+    legend = {"observed": dots} if replicates.is_observed else {}
+    legend[f"replicated, {100 * prob:g}% interval"] = band
+    sheet = Sheet(
+        1, size=(row_width(ticks), 3.2), margin=(0.8, 0.7 + text_width(ticks)), legend=legend, notes=notes
+    )
+    axes, x = sheet.panel(0), np.argsort(order)
+    segments(axes, (x, lower), (x, upper), **band)
+    if observed is not None:
+        axes.plot(x, observed, **dots)
+    name_ticks(axes, [ticks[i] for i in order], sheet.size[0])
+    return sheet.labelled(", ".join(map(str, replicates.groups.names)), label)
 
 
 def _sd(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
