@@ -184,7 +184,8 @@ class _Translation:
 
         for (block, span), group, rows in zip(predictor.groups, spec.groups, design.groups, strict=True):
             assert rows is not None
-            factor = self.column(group.name, pd.Categorical.from_codes(rows.codes, group.levels, True))
+            levels = pd.Categorical.from_codes(rows.codes, pd.Index(group.levels), ordered=True)
+            factor = self.column(group.name, levels)
             sds = next(population.sd for population in layout.populations if population.block == block)
             for coef, slot, values in zip(group.coefs, sds[span], rows.matrix.T, strict=True):
                 term = "1" if coef == "Intercept" else self.column(coef, values)
@@ -200,7 +201,7 @@ class _Translation:
         """How far a predictor may move from its start before a row's density vanishes."""
         structure, parameter = self.structure, self.structure.spec.dpars[par]
         link = parameter.link
-        limits = [self.ceilings[par]] if par in self.ceilings else []
+        limits: list[Any] = [self.ceilings[par]] if par in self.ceilings else []
         limits += [bound for bound in (parameter.lower, parameter.upper) if link.lower < bound < link.upper]
         if not limits:
             return math.inf

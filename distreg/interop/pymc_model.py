@@ -1,5 +1,7 @@
 """The sampler's own program, rendered as a PyMC model."""
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -28,8 +30,8 @@ def render(structure: Structure, tuned: Tuned) -> pm.Model:
     graph = Graph(program, point)
     prior, reported = graph.read(program.total)[0], graph.read(values)
 
-    def at(tensor: TensorVariable, x: TensorVariable) -> TensorVariable:
-        return graph_replace(tensor, {point: pt.specify_shape(x, point.type.shape)}, strict=False)
+    def at(tensor: TensorVariable, x: TensorVariable) -> Any:
+        return graph_replace(tensor, [(point, pt.specify_shape(x, point.type.shape))], strict=False)
 
     layout, family = structure.layout, structure.family
     slots = posterior_dataset(layout, np.arange(len(layout.names))[None, None]).isel(chain=0, draw=0)

@@ -34,7 +34,9 @@ class Graph:
     def read(self, vector: Affine) -> TensorVariable:
         """An affine vector as a tensor, of length 1 if all its rows are the same."""
         constants = [term.weight for term in vector.terms if term.is_constant]
-        parts = [pt.constant(sum(constants, np.zeros(1)))] if constants or not vector.terms else []
+        parts: list[TensorVariable] = []
+        if constants or not vector.terms:
+            parts.append(pt.constant(sum(constants, np.zeros(1))))
         for segment, index, weight in self._pieces(vector):
             picked = self._held(segment)
             if not self._is_whole(segment, index):
@@ -82,7 +84,7 @@ def vectorize(function: Pointwise, inputs: Sequence[TensorVariable]) -> list[Ten
     """Apply a function of scalars to every row of its inputs."""
     scalars = [pt.dscalar() for _ in inputs]
     results = [pt.as_tensor(result).astype("float64") for result in function(*scalars)]
-    return vectorize_graph(results, dict(zip(scalars, inputs, strict=True)))
+    return vectorize_graph(results, dict(zip(scalars, inputs, strict=True)))  # type: ignore[return-value]
 
 
 def spread(value: TensorVariable, size: int) -> TensorVariable:

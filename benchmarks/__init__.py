@@ -1,0 +1,1 @@
+"""distreg beside its peers: run ``python -m benchmarks --help``."""
