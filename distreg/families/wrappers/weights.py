@@ -40,7 +40,8 @@ class Weighted(Wrapper):
         return self.inner.outcome(response) | {"weights": _read(response) / self.unit}
 
     def scales(self, columns: Columns) -> dict[str, Scale]:
-        return self.inner.scales(rows(columns, columns["weights"] > 0) if "weights" in columns else columns)
+        counted = np.asarray(columns.get("weights", 0)) > 0
+        return self.inner.scales(rows(columns, counted) if counted.any() else columns)
 
     def ceilings(self, columns: Columns) -> Columns:
         ceilings = self.inner.ceilings(columns)
