@@ -1,6 +1,7 @@
 """The integral of a density from draws of it, by bridge sampling (Meng and Wong 1996)."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,12 +11,13 @@ from scipy.special import expit
 
 from distreg.compare.psis import relative_efficiency
 from distreg.errors import SamplingError
-from distreg.model.density import Density
+
+type LogDensity = Callable[[np.ndarray], np.ndarray]
 
 _SHARES = (0.0, 0.25, 0.5, 0.75, 0.9, 0.99)
 
 
-def log_normalizer(density: Density, x: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
+def log_normalizer(log_density: LogDensity, x: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """The log integral of a density, and its error, from draws of it of shape (chain, draw, dim).
 
     A proposal that was fitted to the draws that it is judged on biases the estimate, so each half of the
@@ -23,7 +25,7 @@ def log_normalizer(density: Density, x: np.ndarray, rng: np.random.Generator) ->
     """
     halves = np.array_split(x, 2, axis=1)
     estimates, errors = np.transpose(
-        [_bridge(density, _Normal.near(one), other, rng) for one, other in (halves, halves[::-1])]
+        [_bridge(log_density, _Normal.near(one), other, rng) for one, other in (halves, halves[::-1])]
     )
     return float(estimates.mean()), float(np.linalg.norm(errors) / 2)
 
@@ -73,7 +75,7 @@ class _Normal:
 
 
 def _bridge(
-    density: Density, normal: _Normal, x: np.ndarray, rng: np.random.Generator
+    log_density: LogDensity, normal: _Normal, x: np.ndarray, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The optimal bridge to the density mirrored about the normal's mean, which takes away its skew.
 
@@ -81,7 +83,7 @@ def _bridge(
     """
 
     def log_ratio(points: np.ndarray) -> np.ndarray:
-        sides = np.array([density.log_density(side) for side in (points, 2 * normal.mean - points)])
+        sides = np.array([log_density(side) for side in (points, 2 * normal.mean - points)])
         mirrored = np.logaddexp(*np.where(np.isnan(sides), -np.inf, sides)) - math.log(2)
         return mirrored - normal.log_density(points)
 

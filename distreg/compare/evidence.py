@@ -188,7 +188,7 @@ def _evidence(fit: Posterior, rng: np.random.Generator) -> Evidence:
     structure, problems = fit.structure, fit_problems(fit)
     density = Tuner(structure).from_draws(fit.values).density
     if density.dim:
-        logml, error = log_normalizer(density, density.coordinates(fit.values), rng)
+        logml, error = log_normalizer(density.log_density, density.coordinates(fit.values), rng)
     else:
         logml, error = float(density.log_density(np.zeros(0))), 0.0
     if not error <= _MOST_ERROR:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 
-from distreg.errors import DistregError
+from distreg.errors import ArgumentError
 
 
 def run_all[Job, Result](
@@ -19,7 +19,7 @@ def run_all[Job, Result](
     if executor is None:
         return [function(job) for job in jobs]
     if isinstance(executor, type) or not hasattr(executor, "submit"):
-        raise DistregError(
+        raise ArgumentError(
             f"executor must be a concurrent.futures executor, not {executor!r}. "
             "Pass, say, ThreadPoolExecutor(4), or client.get_executor() for Dask."
         )

@@ -91,7 +91,7 @@ def estimate_loo(
     if moment_match and (movable := np.setdiff1d(unreliable(), pinned)).size:
         matcher = Matcher(fit)
         for row in movable:
-            if np.isfinite(table.at[row, "elpd"]) and (found := matcher.match(row, table.at[row, "r_eff"])):
+            if np.isfinite(table.at[row, "elpd"]) and (found := matcher.match(row, table.at[row, "k"])):
                 table.loc[row, list(found)] = list(found.values())
                 table.loc[row, "method"] = "moment_match"
     if reloo and (rows := unreliable()).size:

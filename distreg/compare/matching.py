@@ -1,92 +1,131 @@
 """Moment matching (Paananen, Piironen, Bürkner and Vehtari 2021): moving the draws towards the posterior
-without one row, by affine maps in the coordinates that the sampler uses, where it is nearly normal."""
+without one row, by affine maps in the coordinates that the sampler uses, where it is nearly normal.
+
+Weighted moments of hundreds of coordinates are mostly noise. But a row's likelihood depends only on its
+own predictors and parameters, so the moments are matched in those few directions, and the other
+coordinates follow by their regression on them.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import logsumexp
 
-from distreg.compare.psis import smoothed_weights
-from distreg.compare.scoring import row_log_lik
+from distreg.compare.psis import k_threshold, relative_efficiency, smoothed_weights
 from distreg.fit.posterior import Posterior
-from distreg.model.rows import Rows
+from distreg.kernels.compiled import Compiled
+from distreg.kernels.program import FIRST_INPUT, Program
+from distreg.model.rowwise import Rowwise, log_density
 from distreg.sampling.tuning import Tuner
 
+_DRAWS = 4000
+"""A fit with more draws is thinned, since every step evaluates the whole posterior at each."""
 _MOST_STEPS = 30
-_GOOD_K = 0.4
+_GOOD_K = 0.5
 """Matching goes on below the threshold, so that a lucky estimate of k does not end it."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Map:
-    """``x @ matrix + shift``, where a vector stands for a diagonal matrix."""
+    """``v @ matrix + shift``."""
 
     matrix: np.ndarray
     shift: np.ndarray
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return (x * self.matrix if self.matrix.ndim == 1 else x @ self.matrix) + self.shift
+    def __call__(self, v: np.ndarray) -> np.ndarray:
+        return v @ self.matrix + self.shift
 
-    def invert(self, x: np.ndarray) -> np.ndarray:
-        x = x - self.shift
-        return x / self.matrix if self.matrix.ndim == 1 else np.linalg.solve(self.matrix.T, x.T).T
+    def then(self, other: Self) -> _Map:
+        return _Map(self.matrix @ other.matrix, other(self.shift))
+
+    def inverse(self) -> _Map:
+        matrix = np.linalg.inv(self.matrix)
+        return _Map(matrix, -self.shift @ matrix)
 
     @property
     def log_jacobian(self) -> float:
-        return float(
-            np.log(self.matrix).sum() if self.matrix.ndim == 1 else np.linalg.slogdet(self.matrix)[1]
-        )
+        return float(np.linalg.slogdet(self.matrix)[1])
 
 
 class Matcher:
     """Mends the importance sampling of one fit, a row at a time."""
 
     def __init__(self, fit: Posterior) -> None:
-        self._structure = fit.structure
-        self._values = fit.values.reshape(-1, fit.values.shape[-1])
-        self._density = Tuner(fit.structure).from_draws(fit.values).density
+        values = fit.thin(_DRAWS).values
+        self._structure, self._chains = fit.structure, len(values)
+        self._values = values.reshape(-1, values.shape[-1])
+        self._density = Tuner(fit.structure).from_draws(values).density
         self._x = self._density.coordinates(self._values)
         self._log_p = self._density.log_density(self._x)
+        self._centered = self._x - self._x.mean(axis=0)
+        # Least squares on the coordinates or, where they are too many for it, on each one alone.
+        if len(self._x) >= 2 * self._density.dim:
+            self._solver = (
+                np.linalg.pinv(self._centered.T @ self._centered, hermitian=True) @ self._centered.T
+            )
+        else:
+            self._solver = (self._centered / np.fmax(np.square(self._centered).sum(axis=0), 1e-300)).T
 
-    def match(self, position: int, r_eff: float) -> dict[str, float] | None:
-        """The row's new elpd, mcse, k and ess; None if no map lowers its k."""
-        row = self._structure.rows.take(np.array([position]))
-        x, maps, log_q = self._x, [], self._log_p
-        weights, k = smoothed_weights(-row_log_lik(self._structure, row, self._values)[:, 0], r_eff)
-        while k > _GOOD_K and len(maps) < _MOST_STEPS:
-            for candidate in _candidates(x, weights):
-                moved, log_moved = candidate(x), log_q - candidate.log_jacobian
-                new_weights, new_k = smoothed_weights(_log_ratios(*self._at(row, moved), log_moved), r_eff)
+    def match(self, position: int, k: float) -> dict[str, float] | None:
+        """The new elpd, mcse, k and ess of a row whose Pareto k is `k`; None if no map makes them reliable."""
+        structure = self._structure
+        row = Rowwise.of(
+            structure.spec, structure.layout, structure.rows.take(np.array([position])), log_density
+        )
+        own_log_lik = row.evaluate(self._values)[0][:, 0]
+        (r_eff,) = relative_efficiency(np.exp(own_log_lik - own_log_lik.max()).reshape(1, self._chains, -1))
+        v = self._directions(row)
+        loadings = v.T @ self._centered
+
+        def moved(step: _Map, draws: slice | np.ndarray = np.s_[:]) -> np.ndarray:
+            return self._x[draws] + (step(v[draws]) - v[draws]) @ loadings
+
+        total = _Map(np.eye(v.shape[1]), np.zeros(v.shape[1]))
+        log_p, log_lik = self._log_p, own_log_lik
+        weights, _ = smoothed_weights(-log_lik, r_eff)
+        for _ in range(_MOST_STEPS):
+            for step in _candidates(total(v), weights) if k > _GOOD_K else ():
+                x = moved(total.then(step))
+                new_p = _defined(self._density.log_density(x))
+                new_lik = _defined(row.evaluate(self._density.values(x))[0][:, 0])
+                new_weights, new_k = smoothed_weights(_log_ratios(new_p, new_lik, self._log_p), r_eff)
                 if new_k < k:
-                    x, weights, k, log_q = moved, new_weights, new_k, log_moved
-                    maps.append(candidate)
+                    total, log_p, log_lik, weights, k = total.then(step), new_p, new_lik, new_weights, new_k
                     break
             else:
                 break
-        return self._estimate(row, x, maps, r_eff) | {"k": k} if maps else None
+        if k > k_threshold(len(v)):
+            return None
 
-    def _at(self, row: Rows, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log posterior density, and the row's log likelihood."""
-        log_lik = row_log_lik(self._structure, row, self._density.values(x))[:, 0]
-        return self._density.log_density(x), log_lik
+        # Moved draws suit the normaliser and unmoved ones the integral, so the estimate takes half of each.
+        is_moved, origins = np.arange(len(v)) % 2 == 0, self._log_p.copy()
+        origins[~is_moved] = _defined(self._density.log_density(moved(total.inverse(), ~is_moved)))
+        log_p, log_lik = np.where(is_moved, log_p, self._log_p), np.where(is_moved, log_lik, own_log_lik)
+        log_q = np.logaddexp(log_p, origins - total.log_jacobian)
+        return _estimate(smoothed_weights(_log_ratios(log_p, log_lik, log_q), r_eff)[0], log_lik, r_eff) | {
+            "k": k
+        }
 
-    def _estimate(self, row: Rows, moved: np.ndarray, maps: list[_Map], r_eff: float) -> dict[str, float]:
-        """From a mixture of moved draws, which suit the normaliser, and unmoved ones, which suit the integral."""
-        half = len(moved) // 2
-        x, origins = np.vstack([moved[:half], self._x[half:]]), self._x[half:]
-        for step in reversed(maps):
-            origins = step.invert(origins)
-        log_moved = np.concatenate([self._log_p[:half], self._density.log_density(origins)])
-        log_p, log_lik = self._at(row, x)
-        log_q = np.logaddexp(_defined(log_p), _defined(log_moved) - sum(step.log_jacobian for step in maps))
-        weights, _ = smoothed_weights(_log_ratios(log_p, log_lik, log_q), r_eff)
-        with np.errstate(divide="ignore"):
-            log_products = np.log(weights) + _defined(log_lik)
-        elpd = logsumexp(log_products)
-        variance = np.square(np.exp(log_products - elpd) - weights).sum() / r_eff
-        return {"elpd": elpd, "mcse": math.sqrt(math.log1p(variance)), "ess": r_eff / (weights @ weights)}
+    def _directions(self, row: Rowwise) -> np.ndarray:
+        """Orthonormal columns over the draws, linear in the coordinates, that best follow the row's inputs."""
+        program = Program(self._values.shape[-1])
+        stored = [program.add(None, x.onto(program.inputs, FIRST_INPUT)) for x in row.inputs]
+        inputs = np.hstack(Compiled(program).evaluate(self._values, *stored))
+        inputs = inputs[:, np.ptp(inputs, axis=0) > 0]
+        standardized = (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
+        v, sizes, _ = np.linalg.svd(self._centered @ (self._solver @ standardized), full_matrices=False)
+        return v[:, sizes > 1e-6 * sizes.max(initial=0)]
+
+
+def _estimate(weights: np.ndarray, log_lik: np.ndarray, r_eff: float) -> dict[str, float]:
+    with np.errstate(divide="ignore"):
+        log_products = np.log(weights) + log_lik
+    elpd = float(logsumexp(log_products))
+    variance = np.square(np.exp(log_products - elpd) - weights).sum() / r_eff
+    return {"elpd": elpd, "mcse": math.sqrt(math.log1p(variance)), "ess": r_eff / (weights @ weights)}
 
 
 def _defined(log_density: np.ndarray) -> np.ndarray:
@@ -98,20 +137,14 @@ def _log_ratios(log_p: np.ndarray, log_lik: np.ndarray, log_q: np.ndarray) -> np
         return _defined(log_p - log_lik - log_q)
 
 
-def _candidates(x: np.ndarray, weights: np.ndarray) -> Iterator[_Map]:
-    """Maps that give the draws their weighted mean; then variances too; then the whole covariance."""
-    mean, target = x.mean(axis=0), weights @ x
-    yield _Map(np.ones(mean.size), target - mean)
-    deviations = (x - target) * np.sqrt(weights)[:, None]
-    with np.errstate(all="ignore"):
-        scale = np.linalg.norm(deviations, axis=0) / x.std(axis=0)
-    if not (np.isfinite(scale) & (scale > 0)).all():
+def _candidates(v: np.ndarray, weights: np.ndarray) -> Iterator[_Map]:
+    """Maps that give the draws their weighted mean, and then their weighted covariance too."""
+    mean, target = v.mean(axis=0), weights @ v
+    yield _Map(np.eye(mean.size), target - mean)
+    deviations = (v - mean) / math.sqrt(len(v)), (v - target) * np.sqrt(weights)[:, None]
+    try:
+        old, new = (np.linalg.cholesky(d.T @ d) for d in deviations)
+    except np.linalg.LinAlgError:  # A few draws have all the weight.
         return
-    yield _Map(scale, target - mean * scale)
-    if len(x) >= 10 * mean.size > 10:
-        try:
-            old, new = (np.linalg.cholesky(c) for c in (np.cov(x.T, ddof=0), deviations.T @ deviations))
-        except np.linalg.LinAlgError:  # A few draws have all the weight.
-            return
-        matrix = np.linalg.solve(old.T, new.T)
-        yield _Map(matrix, target - mean @ matrix)
+    matrix = np.linalg.solve(old.T, new.T)
+    yield _Map(matrix, target - mean @ matrix)

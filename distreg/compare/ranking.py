@@ -13,7 +13,7 @@ from distreg.compare.observed import match_rows, same_partition
 from distreg.compare.results import CrossValidation, Kfold, Loo, total_se
 from distreg.errors import ArgumentError, ConvergenceWarning, DataError, listing, suggestion, warn
 from distreg.fit.evaluation import generator
-from distreg.fit.posterior import Posterior
+from distreg.fit.posterior import Posterior, require_posterior
 
 type Comparable = Posterior | CrossValidation
 
@@ -130,6 +130,8 @@ def _gather(
                 f"{function}() takes fits, or results of loo() or kfold(), but {name} is a {type(model).__name__}. "
                 "Unpack a list with * and a dict with **, and give options such as moment_match to loo()."
             )
+        if isinstance(model, Posterior):
+            require_posterior(model, f"{function}()")
     if len(given) < 2:
         raise ArgumentError(f"{function}() needs two or more models, as in {function}(a=fit1, b=fit2).")
     results = {name: estimate_loo(m) if isinstance(m, Posterior) else m for name, m in given.items()}

@@ -9,7 +9,7 @@ import numpy as np
 from distreg.compare.executing import run_all
 from distreg.compare.scoring import Unit, score
 from distreg.errors import ArgumentError, listing
-from distreg.fit.posterior import Posterior, convergence_message
+from distreg.fit.posterior import Posterior, convergence_message, require_posterior
 from distreg.model.structure import Structure
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.run import sample
@@ -23,6 +23,7 @@ def require_fit(fit: object, function: str) -> None:
         raise ArgumentError(
             f"{function}() takes a fitted model, not a {type(fit).__name__}. Pass what brm() or Model.fit() returns."
         )
+    require_posterior(fit, f"{function}()")
 
 
 def fit_problems(fit: Posterior) -> tuple[str, ...]:
