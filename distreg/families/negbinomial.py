@@ -8,8 +8,7 @@ from distreg.families import scales
 from distreg.families.base import Columns, Family, Parameter, Scale, Values, tensors
 from distreg.families.counts import EVENTS, RATE_LINKS, draw_poisson, rate_scale
 from distreg.kernels import special
-from distreg.kernels.incomplete import _beta_terms, _or_complement
-from distreg.kernels.loops import log_continued_fraction
+from distreg.kernels.incomplete import log_betainc, log_betaincc
 from distreg.kernels.rising import log_rising
 
 
@@ -32,11 +31,10 @@ class NegBinomial(Family):
         return self.guard(x, log_rising(shape, y) - pt.gammaln(y + 1) + shape * log_p + y * log_q)
 
     def log_cdf(self, x: Values) -> TensorVariable:
-        return self.guard(x, _or_complement(*_near_tail(x)))
+        return self.guard(x, log_betainc(*_as_beta(x)))
 
     def log_sf(self, x: Values) -> TensorVariable:
-        lower, tail = _near_tail(x)
-        return self.guard(x, _or_complement(~lower, tail))
+        return self.guard(x, log_betaincc(*_as_beta(x)))
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         return {"y": draw_poisson(rng, rng.gamma(x["shape"], x["mu"] / x["shape"], shape), shape)}
@@ -47,16 +45,7 @@ def _log_shares(x: Values) -> tuple[TensorVariable, TensorVariable]:
     return special.log_sigmoids(special.log(x["shape"]) - special.log(x["mu"]))
 
 
-def _near_tail(x: Values) -> tuple[TensorVariable, TensorVariable]:
-    """Whether P(Y <= y) is the tail on y's side of the mode, and that tail's log.
-
-    It is the incomplete beta function I_p(shape, y + 1), arranged so that nothing cancels at a huge shape.
-    """
+def _as_beta(x: Values) -> tuple[TensorVariable, TensorVariable, TensorVariable]:
+    """P(Y <= y) is the incomplete beta function of shape and y + 1 at shape / (shape + mu)."""
     y, mu, shape = tensors(x, "y", "mu", "shape")
-    log_p, log_q = _log_shares(x)
-    k, p, q = y + 1, shape / (shape + mu), mu / (shape + mu)
-    front = log_rising(shape, k) - pt.gammaln(k) + shape * log_p + k * log_q
-    gap = p * (mu - k)
-    lower = gap > p - q
-    a, b, z, gap = (special.where(lower, *pair) for pair in ((shape, k), (k, shape), (p, q), (gap, -gap)))
-    return lower, front - log_continued_fraction(a * (gap + 1) / (a + 1), _beta_terms, a, b, z, gap)
+    return shape, y + 1, special.with_logs(shape / (shape + mu), *_log_shares(x))

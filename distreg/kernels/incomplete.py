@@ -11,6 +11,7 @@ from pytensor.tensor import TensorVariable
 
 from distreg.kernels import special
 from distreg.kernels.loops import log_continued_fraction
+from distreg.kernels.rising import log_rising
 from distreg.kernels.special import as_tensor, where
 
 
@@ -60,10 +61,11 @@ def _beta_tail(
     a: TensorVariable, b: TensorVariable, x: TensorVariable
 ) -> tuple[TensorVariable, TensorVariable]:
     log_x, log_y = special.log(x), special.log1m(x)
-    front = a * log_x + b * log_y + pt.gammaln(a + b) - pt.gammaln(a) - pt.gammaln(b)
-    lower = pt.lt(x, (a + 1) / (a + b + 2))
+    large, small = where(a > b, a, b), where(a > b, b, a)
+    front = a * log_x + b * log_y + log_rising(large, small) - pt.gammaln(small)
     y = pt.exp(log_y)
     gap = a * y - b * x
+    lower = gap > x - y  # x < (a + 1) / (a + b + 2), in a form that holds where x rounds to 1.
     a, b, x, gap = where(lower, a, b), where(lower, b, a), where(lower, x, y), where(lower, gap, -gap)
     return lower, front - log_continued_fraction(a * (gap + 1) / (a + 1), _beta_terms, a, b, x, gap)
 

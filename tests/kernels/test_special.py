@@ -35,6 +35,7 @@ def test_values_and_slopes_match_mpmath(function, exact, rows):
 GAMMA_ROWS = [[a, x] for a in (0.01, 1, 2, 37.5) for x in (1e-30, 0.5, a + 0.89, a + 0.91, 50, 1e5)]
 GAMMA_ROWS += [[2e4, 19_900], [2e4, 20_001]]
 BETA_ROWS = [[a, b, x] for a in (0.02, 1, 300) for b in (0.5, 3, 2000) for x in (1e-9, 0.13, 0.5, 0.999)]
+BETA_ROWS += [[3, 1e15, 1e-15], [3, 1e15, 8e-15], [1e9, 4, 1 - 2e-9]]
 
 
 @pytest.mark.parametrize(
