@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distreg.design import GroupRows
+from distreg.errors import ArgumentError
 from distreg.fit.effects.predictors import Predictors, formulas_behind, with_columns
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.evaluation import Evaluation, generator
@@ -20,6 +21,8 @@ from distreg.model.unknowns import cholesky_factors
 
 _DRAWS_AT_ONCE = 1000
 _CELLS_AT_ONCE = 2_000_000
+_MOST_MOVES = 6
+_NEAR = 1.0
 
 
 @cache
@@ -65,8 +68,8 @@ def population_means(
     structure, values = fit.structure, fit.values.reshape(-1, fit.values.shape[-1])
     behind = formulas_behind(structure.spec, quantity.parameter)
     pars = [par for par, design in structure.designs.items() if design.groups and par in behind]
-    points, weights = normal_nodes(len(pars))
-    step = max(1, _CELLS_AT_ONCE // (min(len(values), _DRAWS_AT_ONCE) * len(weights)))
+    nodes = len(normal_nodes(len(pars))[1])
+    step = max(1, _CELLS_AT_ONCE // (min(len(values), _DRAWS_AT_ONCE) * nodes))
     for first in range(0, len(values), _DRAWS_AT_ONCE):
         draws = slice(first, first + _DRAWS_AT_ONCE)
         own = values[draws]
@@ -78,9 +81,38 @@ def population_means(
         for start in range(0, len(rows), step):
             span = slice(start, start + step)
             part = rows.take(span)
-            shifts = points @ _square_roots(_covariances(structure, factors, part, pars, len(own)))
-            means = quantity.draws(_shifted(structure, own, part, pars, shifts))
-            yield draws, span, weights @ means.reshape(*shifts.shape[:3], -1)
+            roots = _square_roots(_covariances(structure, factors, part, pars, len(own)))
+            yield draws, span, _integral(quantity, own, part, pars, roots)
+
+
+def _integral(
+    quantity: Quantity, values: np.ndarray, rows: Rows, pars: list[str], roots: np.ndarray
+) -> np.ndarray:
+    """The means (draws, rows, categories or 1), from nodes that move to where the integrand has its mass.
+
+    Under a log link, groups far out in the tail make most of the mean. Wherever the centre of mass is more than
+    `_NEAR` SDs from the centre of the nodes, they move there, and their weights make up for the move.
+    """
+    points, weights = normal_nodes(len(pars))
+    centres = np.zeros((*roots.shape[:2], 1, len(pars)))
+    for _ in range(_MOST_MOVES):
+        shifts = (points + centres) @ roots
+        heights = quantity.draws(_shifted(quantity.structure, values, rows, pars, shifts))
+        heights = heights.reshape(*shifts.shape[:3], -1)
+        if not np.isfinite(heights).all():
+            break
+        moved = weights * np.exp(-centres @ points.T - (centres**2).sum(axis=-1, keepdims=True) / 2)
+        mass = moved * abs(heights).sum(axis=-1)[..., None, :]
+        total = mass.sum(axis=-1, keepdims=True)
+        away = mass @ points / np.where(total > 0, total, 1)
+        distance = np.linalg.norm(away, axis=-1, keepdims=True)
+        if (distance < _NEAR).all():
+            return (moved @ heights)[..., 0, :]
+        centres += np.where(distance < _NEAR, 0, away)
+    raise ArgumentError(
+        f"The population has no finite mean of {quantity.label}: it grows without bound in ever rarer groups, "
+        'as a lognormal mean does when sigma has group terms. Use re_formula=None or "NA", or give dpar=.'
+    )
 
 
 def _covariances(

@@ -116,6 +116,23 @@ def test_population_of_several_predictors(names, tolerance):
     assert_allclose(fit.average_predictions(re_formula="population", summary=False), exact, rtol=tolerance)
 
 
+@pytest.mark.parametrize(("names", "sd"), [("a", 6), ("abc", 3), ("abcdeq", 1), ("abcdeq", 2)])
+def test_population_mean_that_comes_from_the_far_tail(names, sd):
+    parts = [f"{name} ~ 1 + (1 | g)" for name in names]
+    priors = [prior("normal(0, 1)", nlpar=name) for name in names]
+    sds = {f"sd_g__{name}_Intercept": [sd] * 4 for name in names}
+    fit = made(bf(f"y ~ exp({' + '.join(names)})", *parts, nl=True), prior=priors, draws=2, **sds)
+    exact = np.exp(sum(columns(fit, *(f"b_{name}_Intercept" for name in names))) + len(names) * sd**2 / 2)
+    assert_allclose(fit.average_predictions(re_formula="population", summary=False), exact, rtol=2e-3)
+
+
+def test_population_without_a_mean_is_refused():
+    formula = bf("exp(y) ~ 1", "sigma ~ 1 + (1 | g)")
+    fit = made(formula, "lognormal", draws=2, sd_g__sigma_Intercept=[0.5] * 4)
+    with pytest.raises(DistregError, match="no finite mean"):
+        fit.average_predictions(re_formula="population")
+
+
 def test_population_slope_with_varying_slopes():
     fit = made("k ~ x + (0 + x | g)", "poisson")
     a, b, sd = columns(fit, "b_Intercept", "b_x", "sd_g__x")
