@@ -55,7 +55,7 @@ class _Normal:
 
     @classmethod
     def near(cls, x: np.ndarray) -> Self:
-        """Most sample correlations of many coordinates are noise, so keep the share that predicts other draws best."""
+        """Most sample correlations are noise, so keep the share of them that best predicts other draws."""
         early, late = np.array_split(x, 2, axis=1)
         fits = [normal.log_density(late).mean() for normal in cls.of(early, _SHARES)]
         return cls.of(x, (_SHARES[np.argmax(fits)],))[0]
@@ -91,7 +91,8 @@ def _bridge(
     proposed = np.concatenate([log_ratio(normal.sample(rng, drawn.size)) for _ in range(2)])
     if not (np.isfinite(drawn).all() and np.isfinite(proposed).any()):
         raise SamplingError(
-            "The posterior density is 0 at some of the fit's draws, or at every point near them, so the marginal "
+            "The posterior density is 0 at some of the fit's draws, "
+            "or at every point near them, so the marginal "
             "likelihood cannot be estimated. Use links that keep each parameter in its range."
         )
     efficiency = min(relative_efficiency(drawn[None])[0], 1)

@@ -40,7 +40,7 @@ class Evidence:
 
 @dataclass(frozen=True, repr=False)
 class BayesFactor:
-    """The evidence for the first model over the second. `error` is that of `log_bf`: the relative error of `bf`."""
+    """The evidence for the first model over the second. `error` is the Monte Carlo error of `log_bf`."""
 
     log_bf: float
     error: float
@@ -143,7 +143,8 @@ def _require_evidence(fit: Posterior, function: str) -> None:
         raise PriorError("\n  ".join([advice, *flat]))
     if fit.values.shape[1] < _LEAST_DRAWS:
         raise ArgumentError(
-            f"Bridge sampling needs many draws, and this fit has {fit.values.shape[1]} a chain. Fit it with 1000 or more."
+            f"Bridge sampling needs many draws, and this fit has {fit.values.shape[1]} a chain. "
+            "Fit it with 1000 or more."
         )
 
 
@@ -172,7 +173,8 @@ def _refuse_defaults(first: Priors, second: Priors, names: tuple[str, str]) -> N
             lines += [f"For {name}:", *(f"  {call}  # now {default}" for call, default in calls.items())]
     if lines:
         advice = (
-            "The models differ in parameters that have default priors, and the Bayes factor would depend on the "
+            "The models differ in parameters that have default priors, "
+            "and the Bayes factor would depend on the "
             "arbitrary width of those. Fill in priors that say what you expect, and fit again."
         )
         raise PriorError("\n".join([advice, *lines]))
@@ -193,7 +195,8 @@ def _evidence(fit: Posterior, rng: np.random.Generator) -> Evidence:
         logml, error = float(density.log_density(np.zeros(0))), 0.0
     if not error <= _MOST_ERROR:
         problems += (
-            f"The Monte Carlo error of the log marginal likelihood is {error:.2f} or more, since the posterior is "
+            f"The Monte Carlo error of the log marginal likelihood is {error:.2f} or more, "
+            "since the posterior is "
             f"far from normal. Fit with more draws, such as draws={10 * fit.values.shape[1]}.",
         )
     return Evidence(logml, error, problems, Observed.of(structure), _priors(structure))

@@ -123,7 +123,8 @@ def _random_folds(members: np.ndarray, count: int, seed: int, what: str) -> np.n
     appearance = pd.unique(members)
     if count > appearance.size:
         raise ArgumentError(
-            f"{count} folds are more than the {appearance.size} {what}. K must lie between 2 and their number."
+            f"{count} folds are more than the {appearance.size} {what}. "
+            "K must lie between 2 and their number."
         )
     fold = np.empty(appearance.size, dtype=int)
     fold[appearance] = np.random.default_rng(seed).permutation(appearance.size) % count
@@ -156,6 +157,7 @@ def _given_folds(
     fold[members] = codes
     if len(split := labels[np.unique(members[fold[members] != codes])]):
         raise ArgumentError(
-            f"folds splits these levels of {labels.name}: {listing(split)}. Put all rows of a level in one fold."
+            f"folds splits these levels of {labels.name}: {listing(split)}. "
+            "Put all rows of a level in one fold."
         )
     return fold

@@ -61,7 +61,8 @@ def loo(
     for name, flag in {"moment_match": moment_match, "reloo": reloo}.items():
         if not isinstance(flag, bool | np.bool_):
             raise ArgumentError(
-                f"{name} must be True or False, not a {type(flag).__name__}. To compare fits, use loo_compare()."
+                f"{name} must be True or False, not a {type(flag).__name__}. "
+                "To compare fits, use loo_compare()."
             )
     result = estimate_loo(fit, moment_match, reloo, executor, seed)
     for problem in result.problems:
@@ -107,7 +108,8 @@ def estimate_loo(
     table.index = structure.rows.index
     if not advice and len(impossible := table.index[np.isneginf(table["elpd"])]):
         advice = (
-            f"Rows {listing(impossible)} are impossible in every draw of the fit without them, so elpd_loo is "
+            f"Rows {listing(impossible)} are impossible in every draw of the fit without them, "
+            "so elpd_loo is "
             "-inf. If they are responses faster than ndt, mix in lapses, or remove them."
         )
     return Loo(table, Observed.of(structure), str(fit.formula), problems, draws, advice)
@@ -150,7 +152,8 @@ def _pinning(fit: Posterior) -> dict[str, np.ndarray]:
 def _advice(fit: Posterior, rows: np.ndarray, pinning: dict[str, np.ndarray], is_matched: bool) -> str:
     structure, index = fit.structure, fit.structure.rows.index
     sentences = [
-        f"Pareto k is above {round(k_threshold(fit.values[..., 0].size), 2):g} in {rows.size} of {len(index)} rows "
+        f"Pareto k is above {round(k_threshold(fit.values[..., 0].size), 2):g} "
+        f"in {rows.size} of {len(index)} rows "
         f"({listing(index[rows], 20)}), so their elpd is unreliable."
     ]
     for block, codes in level_codes(structure).items():
@@ -159,7 +162,8 @@ def _advice(fit: Posterior, rows: np.ndarray, pinning: dict[str, np.ndarray], is
             column = group.variables[0] if len(group.variables) == 1 else list(group.variables)
             return (
                 f"{sentences[0]} Leaving out such a row leaves its level of {group.name} with no data, which "
-                f"importance sampling cannot imitate. Use kfold(fit, group={column!r}), which integrates over "
+                "importance sampling cannot imitate. Use kfold(fit, "
+                f"group={column!r}), which integrates over "
                 "the effects of a new level."
             )
     movable = rows

@@ -70,7 +70,7 @@ class Matcher:
             self._solver = (self._centered / np.fmax(np.square(self._centered).sum(axis=0), 1e-300)).T
 
     def match(self, position: int, k: float) -> dict[str, float] | None:
-        """The new elpd, mcse, k and ess of a row whose Pareto k is `k`; None if no map makes them reliable."""
+        """The new elpd, mcse, k and ess of a row that has this `k`; None if no map makes them reliable."""
         structure = self._structure
         row = Rowwise.of(
             structure.spec, structure.layout, structure.rows.take(np.array([position])), log_density
@@ -110,7 +110,7 @@ class Matcher:
         }
 
     def _directions(self, row: Rowwise) -> np.ndarray:
-        """Orthonormal columns over the draws, linear in the coordinates, that best follow the row's inputs."""
+        """Orthonormal columns over the draws, linear in the coordinates, that follow the row's inputs."""
         program = Program(self._values.shape[-1])
         stored = [program.add(None, x.onto(program.inputs, FIRST_INPUT)) for x in row.inputs]
         inputs = np.hstack(Compiled(program).evaluate(self._values, *stored))

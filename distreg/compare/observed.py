@@ -102,7 +102,8 @@ def _other_rows(a: Observed, b: Observed, names: tuple[str, str]) -> str:
         if len(extra := _flat(one)[~_flat(one).isin(_flat(other))])
     ]
     return (
-        f"they were fitted to different rows ({len(a.index)} and {len(b.index)}{''.join(only)}). A model drops "
+        f"they were fitted to different rows ({len(a.index)} and {len(b.index)}{''.join(only)}). "
+        "A model drops "
         "the rows that lack one of its variables, so fit both to the rows that are complete for both."
     )
 

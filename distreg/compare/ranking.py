@@ -34,8 +34,8 @@ def loo_compare(*models: Comparable, **named: Comparable) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        Best first: ``elpd_diff, se_diff, elpd_loo, se_elpd_loo, p_loo, se_p_loo, looic, se_looic``, with "kfold"
-        for "loo" if they are K-fold estimates. If an estimate is unreliable, a column ``warning`` says why.
+        Best first: ``elpd_diff, se_diff, elpd_loo, se_elpd_loo, p_loo, se_p_loo, looic, se_looic``, with
+        "kfold" for "loo" in K-fold estimates. If an estimate is unreliable, a column ``warning`` says why.
 
     Examples
     --------
@@ -86,7 +86,8 @@ def loo_model_weights(
     is_possible = np.isfinite(elpd)
     if not (is_possible.any(axis=1).all() if method == "stacking" else is_possible.all(axis=0).any()):
         raise DataError(
-            f"The models give probability 0 to {listing(pointwise.index[~is_possible.all(axis=1)])}, so every "
+            f"The models give probability 0 to {listing(pointwise.index[~is_possible.all(axis=1)])}, "
+            "so every "
             "weighting scores -inf. Add a model that allows these rows."
         )
     if method == "stacking":
@@ -127,7 +128,8 @@ def _gather(
     for name, model in given.items():
         if not isinstance(model, Posterior | CrossValidation):
             raise ArgumentError(
-                f"{function}() takes fits, or results of loo() or kfold(), but {name} is a {type(model).__name__}. "
+                f"{function}() takes fits, or results of loo() or kfold(), "
+                f"but {name} is a {type(model).__name__}. "
                 "Unpack a list with * and a dict with **, and give options such as moment_match to loo()."
             )
         if isinstance(model, Posterior):
@@ -149,7 +151,7 @@ def _aligned(a: CrossValidation, b: CrossValidation, names: tuple[str, str]) -> 
     """The pointwise elpd of `b`, in the order of that of `a`."""
     order, problem = match_rows(a.observed, b.observed, names), ""
     if a.method != b.method:
-        problem = f"one is scored by {a.method} and the other by {b.method}. Use loo() for both, or kfold() for both."
+        problem = f"one is scored by {a.method} and the other by {b.method}. Use one function for both."
     elif isinstance(a, Kfold) and isinstance(b, Kfold):
         if not same_partition(a.members, b.members[order]):
             held = ["single rows" if one.group is None else f"levels of {one.group}" for one in (a, b)]
@@ -158,7 +160,8 @@ def _aligned(a: CrossValidation, b: CrossValidation, names: tuple[str, str]) -> 
             )
         elif not same_partition(a.folds, b.folds.iloc[order]):
             problem = (
-                f"they were split into different folds ({a.folds.max()} and {b.folds.max()} of them). Pass the "
+                f"they were split into different folds ({a.folds.max()} and {b.folds.max()} of them). "
+                "Pass the "
                 "first result's .folds to the second kfold() as folds=."
             )
         order = b.members[order][np.unique(a.members, return_index=True)[1]]
@@ -168,7 +171,9 @@ def _aligned(a: CrossValidation, b: CrossValidation, names: tuple[str, str]) -> 
 
 
 def _flag(result: CrossValidation) -> str:
-    flags = ["not converged"] if result.problems else []
+    flags = ["unreliable draws"] if result.problems else []
+    if any("not converged" in problem for problem in result.problems):
+        flags = ["not converged"]
     if isinstance(result, Loo) and len(result.unreliable):
         flags.append(f"{len(result.unreliable)} high Pareto k")
     return ", ".join(flags)

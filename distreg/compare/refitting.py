@@ -21,7 +21,8 @@ _GUIDES = 48
 def require_fit(fit: object, function: str) -> None:
     if not isinstance(fit, Posterior):
         raise ArgumentError(
-            f"{function}() takes a fitted model, not a {type(fit).__name__}. Pass what brm() or Model.fit() returns."
+            f"{function}() takes a fitted model, not a {type(fit).__name__}. "
+            "Pass what brm() or Model.fit() returns."
         )
     require_posterior(fit, f"{function}()")
 

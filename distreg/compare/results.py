@@ -75,8 +75,8 @@ class Loo(CrossValidation):
     threshold : float
         The largest k that is reliable with this many draws.
     units : pandas.DataFrame
-        Each row's ``elpd, lpd, mcse, k, ess, r_eff``, its ``influence_k`` before any remedy, and the ``method``
-        that scored it: "psis", "moment_match" or "refit".
+        Each row's ``elpd, lpd, mcse, k, ess, r_eff``, its ``influence_k`` before any remedy, and the
+        ``method`` that scored it: "psis", "moment_match" or "refit".
     """
 
     draws: int

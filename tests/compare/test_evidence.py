@@ -126,15 +126,16 @@ WHOLE = {
 @pytest.mark.parametrize("case", WHOLE)
 def test_with_no_data_the_evidence_is_1_in_any_geometry(case):
     formula, family, priors = WHOLE[case]
-    structure = build_structure(formula, DATA.assign(w=0.2), family, priors)
+    structure = build_structure(formula, DATA.assign(w=0.2 if family == "gaussian" else 0.6), family, priors)
     weightless = replace(structure, rows=structure.rows.with_outcome({"weights": np.zeros(len(DATA))}))
     empty = fit_structure(weightless, Settings(seed=1, cores=1))
     assert bridge_sampler(empty).logml == pytest.approx(0, abs=0.05)
 
     # With no data nothing is centred or sheared, so take the prior in coordinates that data have shaped.
     density = Tuner(structure).from_scratch().density
-    assert all(shape.precision.max() > 0 for shape in density.geometry.shapes)
-    assert any(np.abs(shape.shear).sum() > 0 for shape in density.geometry.shapes)
+    plain = Tuner(weightless).from_scratch().density
+    effects = [d.coordinates(empty.values)[..., d.parts.unknowns.locations.stop :] for d in (density, plain)]
+    assert np.abs(effects[0] - effects[1]).mean() > 0.1
     program, _ = density.prior_program(report=False)
     compiled, x = Compiled(program), density.coordinates(empty.values)
     found, _ = log_normalizer(
