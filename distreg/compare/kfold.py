@@ -77,7 +77,7 @@ def kfold(
     elpd, mcse = scores[np.argsort(np.argsort(fold, kind="stable"))].T
     lpd = score(structure, units, fit.values, guide_of(fit), rng)[:, 0]
     problems = fit_problems(fit) + failures
-    if len(impossible := labels[np.isneginf(elpd)]):
+    if len(impossible := labels[np.flatnonzero(np.isneginf(elpd))]):
         problems += (
             f"The {what} {listing(impossible)} are impossible in every draw of the fit without them, so "
             "elpd_kfold is -inf. If they hold responses faster than ndt, mix in lapses, or remove those.",
@@ -115,7 +115,7 @@ def _members(data: pd.DataFrame, group: str | Sequence[str] | None) -> tuple[np.
     columns = [_column(data, name, "group") for name in names]
     keys = pd.Index(columns[0]) if len(columns) == 1 else pd.MultiIndex.from_arrays(columns)
     members, labels = keys.factorize(sort=True)
-    return members, labels.to_flat_index().rename(":".join(map(str, names)))
+    return members, pd.Index(labels).to_flat_index().rename(":".join(map(str, names)))
 
 
 def _random_folds(members: np.ndarray, count: int, seed: int, what: str) -> np.ndarray:

@@ -90,9 +90,9 @@ def estimate_loo(
     pinning = _pinning(fit) if unreliable().size else {}
     pinned = [row for rows in pinning.values() for row in rows]
     if moment_match and (movable := np.setdiff1d(unreliable(), pinned)).size:
-        matcher = Matcher(fit)
+        matcher, (elpd, k) = Matcher(fit), table[["elpd", "k"]].to_numpy().T
         for row in movable:
-            if np.isfinite(table.at[row, "elpd"]) and (found := matcher.match(row, table.at[row, "k"])):
+            if np.isfinite(elpd[row]) and (found := matcher.match(row, k[row])):
                 table.loc[row, list(found)] = list(found.values())
                 table.loc[row, "method"] = "moment_match"
     if reloo and (rows := unreliable()).size:

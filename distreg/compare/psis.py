@@ -101,7 +101,8 @@ def psis_loo(log_lik: np.ndarray) -> dict[str, np.ndarray]:
     is_finite = np.isfinite(flat).all(axis=1)
     if not is_finite.all():
         found = psis_loo(np.where(is_finite[:, None, None], log_lik, 0))
-        lost = {"elpd": -np.inf, "lpd": log_mean_exp(flat), "mcse": np.nan, "k": np.inf, "ess": np.nan}
+        found["lpd"] = log_mean_exp(flat)
+        lost = {"elpd": -np.inf, "mcse": np.nan, "k": np.inf, "ess": np.nan}
         return found | {name: np.where(is_finite, found[name], value) for name, value in lost.items()}
 
     top = flat.max(axis=1)

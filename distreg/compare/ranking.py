@@ -105,14 +105,14 @@ def _stack(densities: np.ndarray) -> np.ndarray:
         mixed = densities @ weights
         return weights.sum() - np.log(mixed).mean(), 1 - (1 / mixed) @ densities / len(mixed)
 
-    count, options = densities.shape[1], {"ftol": 1e-15, "gtol": 1e-10}
+    count = densities.shape[1]
     found = optimize.minimize(
         loss,
         np.full(count, 1 / count),
         jac=True,
         method="L-BFGS-B",
         bounds=[(1e-12, 1)] * count,
-        options=options,
+        options={"ftol": 1e-15, "gtol": 1e-10},
     )
     return found.x / found.x.sum()
 

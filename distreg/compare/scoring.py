@@ -69,7 +69,7 @@ def score(
         chosen = simple[start : start + step]
         rows = structure.rows.take(np.concatenate([units[i].positions for i in chosen]))
         scores[chosen] = _average(np.moveaxis(row_log_lik(structure, rows, values), -1, 0))
-    for i in np.flatnonzero(~is_simple):
+    for i in np.flatnonzero(~is_simple).tolist():
         rows = structure.rows.take(units[i].positions)
         scores[i] = _average(marginal_log_lik(structure, rows, units[i].own, values, guide, rng)[None])
     return scores

@@ -181,3 +181,11 @@ def test_new_people_in_a_count_table_are_better_predicted_if_people_vary(source_
     varying, pooled = source_monitoring("1 + (1 | p | subject)"), source_monitoring("1")
     table = loo_compare(pooled=kfold(pooled, 2, group="subject"), varying=kfold(varying, 2, group="subject"))
     assert table.elpd_diff["pooled"] < -2 * table.se_diff["pooled"] < 0
+
+
+def test_a_group_can_be_a_combination_of_columns(regression):
+    fitted = regression[0]
+    structure = replace(fitted.structure, data=fitted.data.assign(h=["u"] * 9 + ["v"] * 9))
+    found = kfold(replace(fitted, structure=structure), folds="h", group=["g", "h"])
+    assert list(found.pointwise.index) == [(g, h) for g in "abc" for h in "uv"]
+    assert list(found.units["fold"]) == [1, 2] * 3
