@@ -1,11 +1,12 @@
 """From a formula and data to a fit, in one call."""
 
 from collections.abc import Mapping
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from distreg.api.fit import Fit
-from distreg.errors import FileError, warn
+from distreg.errors import ArgumentError, FileError, suggestion, warn
 from distreg.families import Family
 from distreg.fit.pinning import warn_if_pinned
 from distreg.fit.posterior import warn_if_unconverged
@@ -17,6 +18,16 @@ from distreg.model.structure import Structure, build_structure
 from distreg.priors import PriorsLike
 from distreg.sampling.run import sample
 from distreg.sampling.settings import Settings
+
+_FROM_BRMS = {
+    "iter": "Pass draws=, the number for each chain after warm-up.",
+    "control": "Pass adapt_delta as target_accept=. After divergences, it is raised for you.",
+    "sample_prior": "Use Model(...).sample_prior(). hypothesis() needs no draws from the prior.",
+    "save_pars": "Leave it out: every parameter is kept.",
+    "backend": "Leave it out: there is one sampler.",
+    "refresh": "For silence, pass progress=False.",
+    "file_refit": "Leave it out: file= refits whenever the model, the data or the settings change.",
+}
 
 
 def brm(
@@ -36,6 +47,7 @@ def brm(
     seed: int | None = None,
     progress: bool = True,
     file: PathLike | None = None,
+    **unknown: Any,
 ) -> Fit:
     """Check a model and fit it: ``Model(...).fit(...)``, with the arguments of both.
 
@@ -45,12 +57,18 @@ def brm(
     >>> fit.diagnostics.ok
     True
     """
+    for name in unknown:
+        known = [other for other in signature(brm).parameters if other != "unknown"]
+        raise ArgumentError(
+            f"brm() has no argument {name!r}. {_FROM_BRMS.get(name) or suggestion(name, known)}"
+        )
     settings = Settings(chains, draws, warmup, cores, target_accept, init, seed, progress)
     return fit_structure(build_structure(formula, data, family, prior, contrasts, functions), settings, file)
 
 
 def fit_structure(structure: Structure, settings: Settings, file: PathLike | None = None) -> Fit:
     """Sample, unless `file` holds this very fit, and say what the user has to know about the result."""
+    structure.require_spread()
     fit = _sampled(structure, settings) if file is None else _kept(structure, settings, as_path(file))
     warn_if_unconverged(fit)
     warn_if_pinned(fit)

@@ -1,5 +1,6 @@
 """Rows and draws made ready for each other, and the arrays that follow from them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -66,7 +67,7 @@ class Evaluation:
 
     def chunks(self) -> Iterator[tuple[slice, Self]]:
         """The rows in runs that are short enough for their results to fit in memory many times over."""
-        step = max(1, _CHUNK * self.values.shape[-1] // self.values.size)
+        step = max(1, _CHUNK // math.prod(self.values.shape[:-1]))
         for start in range(0, len(self.rows), step):
             span = slice(start, start + step)
             yield span, replace(self, rows=self.rows.take(span))

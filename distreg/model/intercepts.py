@@ -26,7 +26,7 @@ def intercept_pairs(layout: Layout) -> Iterator[InterceptPairs]:
             yield InterceptPairs(predictor.intercepts, predictor.centered, predictor.coefs[slopes], means)
     thresholds = [site.slots[0] for site in layout.sites if site.role == "threshold"]
     if thresholds and "mu" not in layout.predictors:  # Beside a non-linear formula, nothing is centred.
-        at_zero = np.concatenate(layout.vectors["Intercept"])
+        at_zero = np.concatenate(layout.vectors["thres"])
         yield InterceptPairs(at_zero, np.array(thresholds), np.zeros(0, dtype=int), np.zeros(0))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import pytensor.tensor as pt
+from pytensor.gradient import zero_grad
 from pytensor.tensor import TensorVariable
 
 from distreg.errors import DistregError, suggestion
@@ -15,12 +16,35 @@ from distreg.kernels import special
 
 type Functions = Mapping[str, Callable[..., Any]]
 
+
+def _flat_where(condition: TensorVariable, x: TensorVariable) -> TensorVariable:
+    """x, with no slope where the condition holds.
+
+    At a dose of 0, ``(dose / c)^h`` and ``exp(h * log(dose))`` are 0 whatever c and h are, but the chain rule
+    would multiply 0 by infinity.
+    """
+    return pt.switch(condition, zero_grad(x), x)
+
+
+def _flat_where_infinite(function: Callable[..., Any]) -> Callable[..., TensorVariable]:
+    def apply(*arguments: TensorVariable) -> TensorVariable:
+        result = function(*arguments)
+        return _flat_where(pt.isinf(result), result)
+
+    return apply
+
+
+def _power(x: TensorVariable, y: TensorVariable) -> TensorVariable:
+    result = x**y
+    return _flat_where(pt.isinf(result) | (pt.eq(x, 0) & pt.neq(y, 1)), result)
+
+
 _OPERATORS: Functions = {
     "+": operator.add,
     "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": operator.pow,
+    "*": _flat_where_infinite(operator.mul),
+    "/": _flat_where_infinite(operator.truediv),
+    "^": _power,
     "==": pt.eq,
     "!=": pt.neq,
     "<": pt.lt,
@@ -31,7 +55,7 @@ _OPERATORS: Functions = {
     **dict.fromkeys(("|", "||"), lambda a, b: pt.neq(a, 0) | pt.neq(b, 0)),
 }
 _SIGNS: Functions = {"-": operator.neg, "+": lambda x: x, "!": lambda x: pt.eq(x, 0)}
-_SAME_NAME = "exp expm1 log2 log10 log1p sqrt abs square sign sin cos tan sinh cosh tanh erf erfc softplus"
+_SAME_NAME = "expm1 log1p abs square sign sin cos tan sinh cosh tanh erf erfc softplus"
 _OF_ONE: Functions = {
     **{name: getattr(pt, name) for name in _SAME_NAME.split()},
     **{f"a{name}": getattr(pt, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -42,7 +66,9 @@ _OF_ONE: Functions = {
     **dict.fromkeys(("gamma", "tgamma"), pt.gamma),
     "Phi_approx": get_link("probit_approx").inverse,
     "inv_cloglog": get_link("cloglog").inverse,
-    "log": special.log,
+    **{name: _flat_where_infinite(getattr(pt, name)) for name in ("exp", "log2", "log10")},
+    "log": _flat_where_infinite(special.log),
+    "sqrt": lambda x: _flat_where(pt.eq(x, 0), pt.sqrt(x)),
     "log1m": special.log1m,
     "log1p_exp": pt.softplus,
     "log_inv_logit": lambda x: -pt.softplus(-x),
@@ -55,7 +81,7 @@ _OF_ONE: Functions = {
 _OF_TWO: Functions = {
     **dict.fromkeys(("fmin", "pmin"), pt.minimum),
     **dict.fromkeys(("fmax", "pmax"), pt.maximum),
-    "pow": operator.pow,
+    "pow": _power,
     "atan2": pt.arctan2,
     "log_sum_exp": special.logaddexp,
 }

@@ -96,7 +96,7 @@ class Specification:
                 )
         for name, value in self.fixed.items():
             p = self.dpars.get(name)
-            closed = p is not None and (p.upper == 1 or value == p.fixed) and name != "bias"
+            closed = p is not None and (p.upper == 1 or value == p.fixed or name == "ndt") and name != "bias"
             if p and not (p.lower < value < p.upper or (closed and p.lower <= value <= p.upper)):
                 raise FormulaError(
                     f"{name} is fixed at {value:g}, but must lie between {p.lower:g} and {p.upper:g}."

@@ -76,6 +76,23 @@ class Structure:
                 "Build it on data that hold the response, such as the result of simulate()."
             )
 
+    def require_spread(self) -> None:
+        """Refuse one value in every row: its likelihood grows without bound as the spread shrinks."""
+        spec, y = self.spec, self.rows.columns.get("y", np.zeros(1))
+        if (
+            spec.family.kind != "continuous"
+            or y.size < 2
+            or np.ptp(y)
+            or {"se", "cens"} & {*spec.full.additions}
+        ):
+            return
+        held = {p.target.class_ for p in self.priors if p.distribution.is_constant or p.lower > 0}
+        for name in sorted({"sigma", "shape", "phi", "kappa"} & {*spec.dpars} - {*spec.fixed, *held}):
+            raise DataError(
+                f"The response is {y[0]:g} in all {y.size} rows, so {name} has no posterior. "
+                f"Check the column, or fix {name}, as in bf(..., {name}=1)."
+            )
+
 
 def build_structure(
     formula: str | Formula,
@@ -189,7 +206,7 @@ def _complete_rows(
     """The used columns of the rows that have them all, and every column of those rows."""
     frame = select(data, names, optional=optional)
     if len(frame) == len(data):
-        return frame, data.copy(deep=False)
+        return frame, data.copy()  # The frame may be a view of arrays that the user goes on to change.
     return frame, data[
         ~np.logical_or.reduce([is_missing(data[name]) for name in frame if name not in optional])
     ]
