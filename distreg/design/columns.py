@@ -18,6 +18,7 @@ ORIGINS = "distreg_origins"
 
 # More distinct numbers than this, held as text, are measurements rather than the levels of a factor.
 _MOST_NUMBERED_LEVELS = 20
+_MOST_STRAY_ROWS = 3
 _WRITTEN_NUMBER = re.compile(r"\s*[-+\u2212]?[.,]?[0-9][0-9.,' \xa0]*(?:[eE][-+]?[0-9]+)?\s*")
 _NUMBER_WITH_UNIT = re.compile(r"\s*[<>$€£]?[-+]?[0-9][0-9.,]*\s?(?:[%€]|[a-zµ]{1,3})?\s*")
 _MISSING_MARKS = {"", "-", "--", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", "missing"}
@@ -174,6 +175,25 @@ def refuse_misread(factor: Factor, what: str, rows: pd.Index) -> None:
         f"{what} looks like numbers, but {_describe_text(factor, rows)} If it is meant as a factor with "
         f"{len(factor.levels)} levels, wrap it in factor() or make it a Categorical."
     )
+
+
+def refuse_spoiled(column: pd.Series, dropped: np.ndarray) -> None:
+    """Refuse numbers that are text only because of a row of units or totals, which is about to be dropped.
+
+    Without that row nothing would show that the column is not a factor with numbered levels.
+    """
+    if isinstance(column.dtype, pd.CategoricalDtype) or not types.is_string_dtype(column.dtype):
+        return
+    odd = column[dropped].dropna()
+    odd = odd[np.array([isinstance(x, str) and not PLAIN_NUMBER.fullmatch(x.strip()) for x in odd], bool)]
+    if 0 < len(odd) <= _MOST_STRAY_ROWS and all(
+        isinstance(x, str) and PLAIN_NUMBER.fullmatch(x.strip()) for x in column[~dropped]
+    ):
+        raise DataError(
+            f"Column '{column.name}' holds numbers, but it was read as text because of "
+            f"{listing(map(repr, odd))} in {name_rows(odd.index)}, where other values are missing. "
+            "Leave that out when reading, as with skiprows=[1]. If it is a factor, make it a Categorical."
+        )
 
 
 def _describe_text(factor: Factor, rows: pd.Index) -> str:

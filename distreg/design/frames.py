@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distreg.design.columns import ORIGINS, normalise
+from distreg.design.columns import ORIGINS, normalise, refuse_spoiled
 from distreg.design.contrasts import SCHEME_NAMES
 from distreg.design.factors import name_rows, sort_labels, warn_of_lookalikes
 from distreg.design.headers import unknown_column
@@ -49,7 +49,7 @@ def _from_mapping(data: Mapping) -> pd.DataFrame:
             column = nw.from_native(column, series_only=True, pass_through=True)
         columns[name] = _from_series(column) if isinstance(column, nw.Series) else column
     try:
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns if any(map(pd.api.types.is_list_like, columns.values())) else [columns])
     except (ValueError, TypeError) as error:
         lengths = (
             f"{name}: {len(c) if pd.api.types.is_list_like(c) else 'one value'}" for name, c in data.items()
@@ -68,6 +68,8 @@ def _from_other_library(data: Any) -> pd.DataFrame:
         raise DataError(f"The data have several columns of one name. Rename or drop one. {error}") from None
     if isinstance(table, nw.LazyFrame):
         table = table.collect()
+    if table is data and hasattr(data, "schema") and hasattr(data, "__arrow_c_stream__"):  # A RecordBatch.
+        table = nw.from_arrow(data, backend="pyarrow")
     if not isinstance(table, nw.DataFrame):
         hint = " Read the file first, with pandas.read_csv." * (
             isinstance(data, str) or hasattr(data, "open")
@@ -136,6 +138,8 @@ def select(
     if gaps:
         incomplete = np.logical_or.reduce(list(gaps.values()))
         _report_missing(gaps, incomplete, rows, drop_missing)
+        for column in columns.values():
+            refuse_spoiled(column, incomplete)
         columns = {name: column[~incomplete] for name, column in columns.items()}
         rows = rows[~incomplete]
 
