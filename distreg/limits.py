@@ -21,6 +21,7 @@ MAX_DESIGN_CELLS = 500_000_000  # rows times columns of one such matrix, which i
 MAX_BASIS_SIZE = 500  # `k` of a smooth, and the columns of `bs()` and `ns()`
 MAX_POLYNOMIAL_DEGREE = 25  # of `poly()`, `bs()` and `ns()`
 MAX_MONOTONIC_STEPS = 1_000  # steps from the lowest value of a `mo()` term to its highest
+MAX_CORRELATED = 64  # group-level coefficients that share a correlation matrix
 
 # Families whose density has a term for each of these.
 MAX_THRESHOLDS = 100  # thresholds of one ordinal response, or of one of its groups

@@ -59,6 +59,25 @@ WRAPPERS = {
 """The same for the wrappers that response additions put on: a saved fit names them, a user never does."""
 
 _SPELLINGS = {"normal": "gaussian", "ex_gaussian": "exgaussian"}
+_LACKING = {
+    *(
+        "asym_laplace",
+        "zero_inflated_asym_laplace",
+        "com_poisson",
+        "cox",
+        "dirichlet",
+        "dirichlet_multinomial",
+    ),
+    *(
+        "discrete_weibull",
+        "frechet",
+        "gen_extreme_value",
+        "geometric",
+        "hurdle_cumulative",
+        "logistic_normal",
+    ),
+    *("negbinomial2", "xbeta"),
+}
 
 
 def constructor(name: str, *, wrappers: bool = False) -> Callable[..., Family]:
@@ -66,6 +85,13 @@ def constructor(name: str, *, wrappers: bool = False) -> Callable[..., Family]:
     known = FAMILIES | WRAPPERS if wrappers else FAMILIES
     key = name.strip().casefold().replace(".", "_")
     key = _SPELLINGS.get(key, key)
+    if key in _LACKING:
+        hint = ' It is "negbinomial" with bf(..., shape=1).' * (key == "geometric")
+        raise FamilyError(f"distreg does not support brms's {key} family.{hint} You can subclass Family.")
+    if "(" in key:
+        raise FamilyError(
+            f"'{name}' is R code. Give a family's name alone, or brmsfamily(name, link) to choose its link."
+        )
     if key not in known:
         raise FamilyError(f"There is no family '{name}'. {suggestion(name, FAMILIES)}")
     return resolve_name(f"distreg.families.{known[key]}")

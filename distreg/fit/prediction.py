@@ -117,6 +117,8 @@ def evaluate(
 ) -> Evaluation:
     """The evaluation that the arguments of a prediction describe."""
     rest: dict[str, Any] = dict(options)
+    if rest.pop("dpar", None) is not None:
+        raise ArgumentError("A parameter has no responses or likelihood. Use posterior_epred(dpar=...).")
     if unknown := [key for key in rest if key not in Options.__optional_keys__]:
         raise ArgumentError(
             f"There is no argument {unknown[0]!r}. {suggestion(unknown[0], Options.__optional_keys__)}"

@@ -57,7 +57,7 @@ def check_side(expr: Expr) -> None:
         match node:
             case Name("."):
                 message = "distreg does not support '.' for all other columns. Name the columns."
-                raise error_at(node, f"{message} To change an existing formula, use update_formula().")
+                raise error_at(node, f"{message} To change an existing formula, use fit.update().")
             case Unary("~") | Binary("~"):
                 raise error_at(node, "Unexpected '~'. Pass each formula to bf() as a string of its own.")
 

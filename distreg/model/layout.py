@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from distreg import limits
 from distreg.design import DesignSpec, GroupSpec
-from distreg.errors import FormulaError, listing
+from distreg.errors import FormulaError, LimitError, listing
 from distreg.model.specification import Specification
 from distreg.priors import Target
 
@@ -280,6 +281,12 @@ class _Builder:
             ]
             cor = None
             if len(coefs) > 1 and all(term.correlated or len(term.coefs) == 1 for _, term in terms):
+                if len(coefs) > limits.MAX_CORRELATED:
+                    raise LimitError(
+                        f"{len(coefs):,} coefficients of '{group.name}' would be correlated, and the "
+                        f"limit is {limits.MAX_CORRELATED}. For a factor with many levels, write "
+                        f"(1 | {group.name}:factor); to drop the correlations, write || for |."
+                    )
                 pairs = [(a, b) for i, b in enumerate(labels) for a in labels[:i]]
                 entries = [
                     Entry(f"cor_{group.name}__{a}__{b}", "group", f"cor({a},{b})", group.name)
