@@ -4,6 +4,7 @@ Were the likelihood normal, with the curvature recorded here, these coordinates 
 standard normals whatever the group SDs. The records change only how well the sampler mixes: any values in
 them give the same posterior.
 
+- A log SD's posterior falls far more steeply on the right than on the left, so its right side is stretched.
 - The effects are made one strand at a time, each from its conditional distribution (`strands.py`).
 - What the data say of a strand includes what they say of later ones on the same levels, which are
   integrated out under the current SDs and correlations.
@@ -16,9 +17,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
 
+from distreg.families import get_link
 from distreg.kernels.affine import Affine
 from distreg.kernels.program import Program
+from distreg.kernels.special import LOG_2
 from distreg.model.strands import Evidence, Shape, add_strand, invert_strand
 from distreg.model.structure import Structure
 from distreg.model.supports import packed, product
@@ -48,6 +52,16 @@ class Geometry:
     shapes: tuple[Shape, ...]
     clusters: tuple[Cluster, ...]
     margins: tuple[np.ndarray, ...]
+    log_sds: np.ndarray
+    """The typical plain coordinate of each unknown SD."""
+
+    def add_spreads(self, program: Program, unknowns: Unknowns) -> Affine:
+        """The plain coordinates of the SDs and correlations."""
+        x, count = program.inputs[unknowns.spreads], self.log_sds.size
+        plain = program.allocate(x.size)
+        program.apply(_bend, x[:count], self.log_sds, into=[plain[:count], program.total], wrt=(True, False))
+        program.add(plain[count:], x[count:])
+        return plain
 
     def add_effects(
         self, program: Program, unknowns: Unknowns, factors: list[Affine], values: Affine
@@ -86,6 +100,7 @@ class Geometry:
     def invert(self, structure: Structure, unknowns: Unknowns, values: np.ndarray) -> np.ndarray:
         """The coordinates of reported values (..., parameters) that no wall has squashed."""
         x = unknowns.unconstrain(values)
+        x[..., : self.log_sds.size] = _unbend(x[..., : self.log_sds.size] - self.log_sds)
         locations = x[..., unknowns.locations] - self.center
         factors = {p: cholesky_factors(structure, p, values) for p in unknowns.layout.populations}
         standardized = {p: np.zeros((*values.shape[:-1], *p.slots.shape)) for p in factors}
@@ -113,6 +128,16 @@ class Geometry:
             locations @ np.linalg.inv(self.whitening).T if is_dense else locations / self.whitening
         )
         return x
+
+
+def _bend(x: Any, typical: Any) -> list[Any]:
+    """The log of an SD that is proportional to softplus(x)^2, and its log slope."""
+    log_size = pt.log(pt.softplus(x))
+    return [typical + 2 * log_size, LOG_2 - pt.softplus(-x) - log_size]
+
+
+def _unbend(log_sd: np.ndarray) -> np.ndarray:
+    return get_link("softplus").forward(np.exp(log_sd / 2))
 
 
 def _reaches(strands: Sequence[Strand]) -> tuple[int, ...]:

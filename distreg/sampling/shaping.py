@@ -41,7 +41,8 @@ def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarra
     )
     margins = tuple(_MARGIN * wall.measure(values).mean(axis=0) for wall in probe.parts.walls)
     center = sum(moves, curvature.point[unknowns.locations])
-    return Geometry(center, whitening, tuple(shapes), tuple(reversed(clusters)), margins)
+    log_sds = curvature.point[: unknowns.sds.size]
+    return Geometry(center, whitening, tuple(shapes), tuple(reversed(clusters)), margins, log_sds)
 
 
 def whiten(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
