@@ -13,8 +13,9 @@ from distreg.fit.posterior import warn_if_unconverged
 from distreg.fit.storage.container import PathLike, as_path, check_writable
 from distreg.fit.storage.reuse import check_replaceable, saved_fit
 from distreg.formula import Formula
+from distreg.model.building import build_structure
 from distreg.model.nonlinear import Functions
-from distreg.model.structure import Structure, build_structure
+from distreg.model.structure import Structure
 from distreg.priors import PriorsLike
 from distreg.sampling.run import sample
 from distreg.sampling.settings import Settings

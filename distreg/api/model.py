@@ -11,8 +11,9 @@ from distreg.errors import ArgumentError, suggestion
 from distreg.families import Family
 from distreg.formula import Formula
 from distreg.model import equations
+from distreg.model.building import build_structure
 from distreg.model.nonlinear import Functions
-from distreg.model.structure import Structure, build_structure
+from distreg.model.structure import Structure
 from distreg.priors import PriorsLike, prior_table
 from distreg.sampling.settings import Settings
 
@@ -98,7 +99,13 @@ class Model:
         return prior_fit(self.structure, Settings(chains, draws, seed=seed))
 
     def prior_predictive(
-        self, newdata: Any = None, *, chains: int = 4, draws: int = 1000, seed: int | None = None, **options: Any
+        self,
+        newdata: Any = None,
+        *,
+        chains: int = 4,
+        draws: int = 1000,
+        seed: int | None = None,
+        **options: Any,
     ) -> xr.DataArray | xr.Dataset:
         """Responses under the prior, with the shape and the other arguments of ``Fit.posterior_predict``."""
         fit = self.sample_prior(chains=chains, draws=draws, seed=seed)

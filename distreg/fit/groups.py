@@ -9,8 +9,9 @@ import numpy as np
 from distreg.design import GroupRows, learn_design, select
 from distreg.errors import ArgumentError, DataError, listing, suggestion
 from distreg.formula import parse_linear
+from distreg.model.reading import Groups
 from distreg.model.rows import Rows
-from distreg.model.structure import Groups, Structure
+from distreg.model.structure import Structure
 from distreg.model.unknowns import cholesky_factors
 
 type ReFormula = str | float | bool | None

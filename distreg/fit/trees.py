@@ -3,7 +3,7 @@
 from distreg.errors import ArgumentError, listing
 from distreg.families.mpt import Mpt
 from distreg.fit.posterior import Posterior
-from distreg.model.structure import free_designs
+from distreg.model.building import free_designs
 
 
 def summary_lines(fit: Posterior) -> list[str]:

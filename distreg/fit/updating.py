@@ -11,9 +11,10 @@ from distreg.families import Family, as_family, family_from_dict, family_to_dict
 from distreg.families.binding import WRAPPED
 from distreg.fit.storage.user_code import own_families
 from distreg.formula import Formula, update_formula
+from distreg.model.building import build_structure
 from distreg.model.nonlinear import Functions
 from distreg.model.specification import Specification, predictor_variables
-from distreg.model.structure import Structure, build_structure
+from distreg.model.structure import Structure
 from distreg.priors import Prior, Priors, PriorsLike, as_priors, resolve
 from distreg.priors.rows import Key
 

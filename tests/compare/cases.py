@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import stats
 
 from distreg import Fit, bf, brm, prior
-from distreg.model.structure import build_structure
+from distreg.model.building import build_structure
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.settings import Settings
 

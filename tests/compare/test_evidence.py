@@ -19,7 +19,7 @@ from distreg import (
 from distreg.api.fitting import fit_structure
 from distreg.compare.bridge import log_normalizer
 from distreg.kernels.compiled import Compiled
-from distreg.model.structure import build_structure
+from distreg.model.building import build_structure
 from distreg.sampling.settings import Settings
 from distreg.sampling.tuning import Tuner
 from tests.compare.cases import fit, log_normal, same, unfitted

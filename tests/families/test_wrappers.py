@@ -305,7 +305,6 @@ def test_predictions_need_no_outcome_columns():
     ("name", "y", "additions", "error", "message"),
     [
         ("gaussian", [1, 2], {"weights": [1, -1]}, DataError, r"row 1 \(-1.0\)"),
-        ("gaussian", [1, 2], {"weights": [0, 0]}, DataError, "no row would count"),
         ("gaussian", [1, 2], {"weights": ["1", "n/a"]}, DataError, r"row 1 \(n/a\)"),
         ("gaussian", [1, 2], {"weights": {"x": 1, "scale": 3}}, FormulaError, "TRUE"),
         ("gaussian", [1, 2], {"se": [1, 0]}, DataError, "above 0"),

@@ -10,7 +10,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from distreg import ArgumentError, ConvergenceWarning, Model, SamplingError, bf, brm, brmsfamily, prior
+from distreg import (
+    ArgumentError,
+    ConvergenceWarning,
+    DistregWarning,
+    Model,
+    SamplingError,
+    bf,
+    brm,
+    brmsfamily,
+    prior,
+)
 from distreg.sampling import run
 from tests.sampling.assorted import MODELS, grouped
 
@@ -156,3 +166,18 @@ def test_a_terminal_gets_a_progress_bar(capsys, monkeypatch):
     assert not capsys.readouterr().err
     brm(FORMULA, DATA, seed=1)
     assert "Sampling 4 chains" in capsys.readouterr().err
+
+
+def test_with_every_weight_zero_the_posterior_is_the_prior():
+    priors = prior("normal(3, 2)") + prior("exponential(2)", class_="sd")
+    with pytest.warns(DistregWarning, match="no row counts"):
+        draws = brm(
+            "y | weights(w) ~ x + (x | g)", DATA.assign(w=0), prior=priors, seed=1, draws=2500
+        ).draws()
+    exact = {
+        "b_x": stats.norm(3, 2),
+        "sd_g__x": stats.expon(0, 0.5),
+        "cor_g__Intercept__x": stats.uniform(-1, 2),
+    }
+    for name, law in exact.items():
+        assert stats.kstest(draws[name], law.cdf).statistic < 0.03

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from pytensor.tensor import TensorVariable
 
-from distreg.errors import DataError
+from distreg.errors import warn
 from distreg.families.additions import flag, numbers, require
 from distreg.families.base import Columns, Family, Response, Scale, Values, tensors
 from distreg.families.wrappers.base import Wrapper, only_where, rows
@@ -28,9 +28,8 @@ class Weighted(Wrapper):
             return cls(family)
         weights = _read(response)
         if not weights.any():
-            raise DataError(
-                "Every value of weights() is 0, so no row would count. Give some a positive weight."
-            )
+            warn("Every value of weights() is 0, so no row counts and the posterior is the prior.")
+            return cls(family)
         return cls(family, float(weights.mean()) if flag(response, "weights", "scale") else 1.0)
 
     def options(self) -> dict[str, Any]:

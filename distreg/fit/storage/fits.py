@@ -17,10 +17,12 @@ from distreg.fit.storage import container, user_code
 from distreg.fit.storage.container import Contents, PathLike
 from distreg.fit.storage.frames import Packer, Unpacker
 from distreg.formula import Formula
-from distreg.model.layout import Layout, lay_out
+from distreg.model.layout import Layout
 from distreg.model.nonlinear import Functions
+from distreg.model.placing import lay_out
+from distreg.model.reading import read_rows
 from distreg.model.specification import Specification
-from distreg.model.structure import Structure, read_rows
+from distreg.model.structure import Structure
 from distreg.priors import Priors, resolved_from_dict, resolved_to_dict
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.settings import Settings

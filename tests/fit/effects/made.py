@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from distreg import Fit, mpt
+from distreg.model.building import build_structure
 from distreg.model.intercepts import with_intercepts
-from distreg.model.structure import build_structure
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.settings import Settings
 
