@@ -82,7 +82,9 @@ def simultaneous_band(n: int, ranks: int, level: float) -> tuple[np.ndarray, np.
     shares = np.arange(1, ranks + 1) / ranks
 
     def limits(tail: float) -> tuple[np.ndarray, np.ndarray]:
-        return binom.ppf(tail / 2, n, shares).astype(int), binom.isf(tail / 2, n, shares).astype(int)
+        return np.asarray(binom.ppf(tail / 2, n, shares), int), np.asarray(
+            binom.isf(tail / 2, n, shares), int
+        )
 
     safe, narrow = level / ranks, level
     for _ in range(20):

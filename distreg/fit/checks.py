@@ -93,6 +93,7 @@ def replicate(
     frame = structure.data if newdata is None else as_frame(newdata)
     is_observed = structure.rows.has_outcome
     if newdata is not None:
+        assert structure.spec.full.response is not None
         is_observed = not fit.is_prior or all(
             v.name in frame for v in variables(structure.spec.full.response)
         )
@@ -125,7 +126,9 @@ def group_codes(frame: pd.DataFrame, group: Grouping) -> tuple[np.ndarray, pd.In
                 f"To group the rows, name a column of the data, not {shown}. "
                 f"{suggestion(str(name), map(str, columns))}"
             )
-    keys = frame.iloc[:, [columns.index(name) for name in dict.fromkeys(names)]].reset_index(drop=True)
+    keys = frame.take([columns.index(str(name)) for name in dict.fromkeys(names)], axis=1).reset_index(
+        drop=True
+    )
     grouped = keys.groupby(list(keys.columns), dropna=False, observed=True)
     return grouped.ngroup().to_numpy(), grouped.size().index
 
@@ -177,6 +180,7 @@ def count_table(replicates: Replicates, prob: float) -> pd.DataFrame:
     """See `pp_table`."""
     replicates.require_uncensored()
     codes, groups, weights = replicates.codes, replicates.groups, replicates.weights
+    labels: Sequence[str]
     if replicates.structure.family.kind == "multinomial":
         labels, spread = replicates.structure.family.categories, np.broadcast_to(codes, replicates.y.shape)
         counts = np.stack(
@@ -197,7 +201,7 @@ def count_table(replicates: Replicates, prob: float) -> pd.DataFrame:
     if groups.names == [None]:
         return table.set_axis(pd.Index(labels, name="category"))
     keys = groups.repeat(len(labels))
-    levels = [
+    levels: list[Any] = [
         *map(keys.get_level_values, range(keys.nlevels)),
         np.tile(np.array(labels, object), len(groups)),
     ]

@@ -21,7 +21,8 @@ def plot_pareto_k(result: Loo) -> Figure:
     if not isinstance(result, Loo):
         raise ArgumentError(f"plot_pareto_k takes the result of loo(fit), not a {type(result).__name__}.")
     k, threshold = result.pareto_k.to_numpy(), result.threshold
-    high, line = k > threshold, {"color": GREY, "linestyle": "--", "linewidth": 1}
+    high = k > threshold
+    line: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 1}
     top = k[np.isfinite(k)].max(initial=threshold) + 0.15
     legend: dict[str, dict[str, Any]] = {f"threshold, {threshold:.2g}": line}
     legend[f"above it: {high.sum()} of {len(k)}"] = {"color": ALERT, "marker": "o", "ms": 4, "linestyle": ""}

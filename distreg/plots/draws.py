@@ -85,7 +85,7 @@ def pairs(fit: Posterior, variables: Variables = None) -> Figure:
         n * n, columns=n, size=(side, side), gap=(0.12, 0.12), margin=(0.95, 0.8), legend=legend, notes=notes
     )
     for row, column in zip(*np.tril_indices(n), strict=True):
-        axes = sheet.panel(row * n + column)
+        axes = sheet.panel(int(row * n + column))
         if row == column:
             histogram(axes, values[:, row])
         else:

@@ -53,7 +53,7 @@ class Sheet:
         self.height = margin[1] + self.rows * (self.size[1] + gap[1]) - gap[1] + top
         self.figure: Figure = canvas(self.width, self.height, layout="none")
         for i, note in enumerate(notes):
-            style = {
+            style: dict[str, Any] = {
                 "color": ALERT if note == UNCONVERGED else "black",
                 "size": fitting(note, self.width, 10),
             }
@@ -154,7 +154,7 @@ def name_ticks(axes: Axes, labels: Sequence[str], width: float, *, is_numbered: 
     """Name the places 0, 1, ... of a panel this wide. Where there is no room for all, name every few."""
     step = math.ceil(len(labels) * (text_width(labels) + 0.06 if is_numbered else _PITCH) / width - 1e-9)
     room, places = step * width / len(labels), range(0, len(labels), step)
-    style = {"rotation": 90 * (text_width(labels) > room), "size": 6.5 if room < 0.13 else 8}
+    style: dict[str, Any] = {"rotation": 90 * (text_width(labels) > room), "size": 6.5 if room < 0.13 else 8}
     axes.set_xticks(places, [text(labels[i]) for i in places], **style)
     axes.set_xlim(-0.7, len(labels) - 0.3)
 

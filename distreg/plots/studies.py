@@ -100,7 +100,8 @@ def plot_ranks(calibration: Calibration, type: str = "ecdf") -> Figure:
     if type not in ("ecdf", "hist"):
         raise ArgumentError(f'type must be "ecdf" or "hist", not {type!r}.')
     ecdf, band, failed = calibration.ecdf, calibration.band, calibration.failed
-    uniform, flat = np.arange(len(ecdf) + 1) / len(ecdf), {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
+    uniform = np.arange(len(ecdf) + 1) / len(ecdf)
+    flat: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
     legend = {f"simultaneous {100 * (1 - calibration.level):g}% band": _AREA} if type == "ecdf" else {}
     legend |= {"uniform": flat, "passes": {"color": MEDIUM}, "fails": {"color": ALERT}}
     sheet = Sheet(ecdf.shape[1], gap=(0.3, 0.4), legend=legend, notes=[_unconverged(calibration)])

@@ -157,7 +157,10 @@ WIENER = INTERCEPT + prior("lognormal(0, 0.3)", class_="bs") + prior("uniform(0.
 KNOWING = prior("beta(2, 2)", class_="k")
 WITHOUT_RESPONSE = {
     "gaussian": ("y ~ 1", "gaussian", INTERCEPT + SIGMA, {"b_Intercept": 3, "sigma": 0.5}, lambda d: d.y, 3),
-    "logged": ("log(y) ~ 1", "gaussian", INTERCEPT + SIGMA, {"b_Intercept": 3, "sigma": 0.5}, lambda d: np.log(d.y), 3),
+    "logged": (
+        "log(y) ~ 1", "gaussian", INTERCEPT + SIGMA, {"b_Intercept": 3, "sigma": 0.5},
+        lambda d: np.log(d.y), 3,
+    ),
     "wiener": (
         bf("rt | dec(up) ~ 1", bias=0.5), "wiener", WIENER, {"b_Intercept": 1, "bs": 2, "ndt": 0.3},
         lambda d: d.rt + d.up, 1.061594 + 0.8808,

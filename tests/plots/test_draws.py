@@ -96,6 +96,7 @@ def test_true_values_come_with_simulated_data(fit):
     assert true == sorted(value for name, value in fit.data.attrs["parameters"].items() if name not in TRUE)
 
 
+@pytest.mark.filterwarnings("ignore:Pareto k")
 def test_high_pareto_k_carry_their_rows_labels(fit):
     result = loo(fit.thin(400))
     k = np.r_[0.1, 0.9, np.inf, np.zeros(37)]
