@@ -9,8 +9,8 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit
 
-from distreg.compare.psis import relative_efficiency
 from distreg.errors import SamplingError
+from distreg.sampling.mixing import relative_efficiency
 
 type LogDensity = Callable[[np.ndarray], np.ndarray]
 

@@ -14,11 +14,12 @@ from typing import Self
 import numpy as np
 from scipy.special import logsumexp
 
-from distreg.compare.psis import k_threshold, relative_efficiency, smoothed_weights
+from distreg.compare.psis import k_threshold, smoothed_weights
 from distreg.fit.posterior import Posterior
 from distreg.kernels.compiled import Compiled
 from distreg.kernels.program import FIRST_INPUT, Program
 from distreg.model.rowwise import Rowwise, log_density
+from distreg.sampling.mixing import relative_efficiency
 from distreg.sampling.tuning import Tuner
 
 _DRAWS = 4000

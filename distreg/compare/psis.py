@@ -9,8 +9,8 @@ import math
 import numpy as np
 from scipy.special import exprel, softmax
 
-_FLAT = 1e-11
-"""Log ratios that differ by less than this differ only by rounding."""
+from distreg.sampling.mixing import FLAT, relative_efficiency
+
 _LEAST_TAIL = 5
 
 
@@ -27,40 +27,6 @@ def log_mean_exp(x: np.ndarray) -> np.ndarray:
         return top + np.log(np.exp(x - top[..., None]).mean(axis=-1))
 
 
-def relative_efficiency(x: np.ndarray) -> np.ndarray:
-    """The ESS of the mean, per draw, for (rows, chain, draw); 1 for a row that is constant.
-
-    Geyer's sum of autocorrelations stops within a few lags for most rows, so lags are taken as needed.
-    """
-    n = x.shape[2] // 2
-    if n < 6:
-        return np.ones(len(x))
-    halves = np.concatenate([x[..., :n], x[..., -n:]], axis=1)
-    size, means = halves[0].size, halves.mean(axis=2)
-    halves -= means[..., None]
-    pooled = np.vecdot(halves, halves).sum(axis=1) / size
-    within, total = pooled * n / (n - 1), pooled + means.var(axis=1, ddof=1)
-    active = np.flatnonzero(total > (_FLAT * means[:, 0]) ** 2)
-    halves = halves if active.size == len(x) else halves[active]
-
-    def correlation(lag: int) -> np.ndarray:
-        covariance = np.vecdot(halves[..., lag:], halves[..., :-lag]).sum(axis=1) / size
-        return 1 - (within[active] - covariance) / total[active]
-
-    time, least, lag = np.ones(len(x)), np.full(len(x), np.inf), 0
-    time[active] = -1
-    while active.size:
-        even = correlation(lag) if lag else np.ones(active.size)
-        pair = even + correlation(lag + 1)
-        goes_on = (pair > 0) & (lag < n - 5)
-        least[active] = np.minimum(least[active], pair)
-        time[active] += np.where(goes_on, 2 * least[active], np.maximum(even, 0))
-        if not goes_on.all():
-            active, halves = active[goes_on], halves[goes_on]
-        lag += 2
-    return size / x[0].size / np.maximum(time, 1 / math.log10(size))
-
-
 def smooth_sorted(ratios: np.ndarray, r_eff: np.ndarray) -> np.ndarray:
     """Smooth in place the tails of (rows, draws) ratios, which rise to 1 in each row. Returns Pareto k.
 
@@ -68,7 +34,7 @@ def smooth_sorted(ratios: np.ndarray, r_eff: np.ndarray) -> np.ndarray:
     """
     draws = ratios.shape[1]
     lengths = np.ceil(np.minimum(0.2 * draws, 3 * np.sqrt(draws / r_eff))).astype(int)
-    k = np.where(ratios[np.arange(len(ratios)), -lengths - 1] > 1 - _FLAT, 0.0, np.inf)
+    k = np.where(ratios[np.arange(len(ratios)), -lengths - 1] > 1 - FLAT, 0.0, np.inf)
     for length in np.unique(lengths[lengths >= _LEAST_TAIL]):
         rows = np.flatnonzero((lengths == length) & (k > 0))
         cutoff = ratios[rows, -length - 1, None]

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from distreg.compare.marginal import marginal_log_lik
-from distreg.compare.psis import log_mean_exp, relative_efficiency
+from distreg.compare.psis import log_mean_exp
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Rowwise, log_density
 from distreg.model.structure import Structure
+from distreg.sampling.mixing import relative_efficiency
 
 _CHUNK = 500_000
 """Draws times rows that are held at once."""

@@ -8,7 +8,7 @@ from distreg.fit.describe import describe
 from distreg.fit.memo import once_per_fit
 from distreg.fit.posterior import Posterior
 from distreg.priors import prior_table
-from distreg.sampling.diagnostics import ess_bulk, ess_tail, rhat
+from distreg.sampling.mixing import ess_bulk, ess_tail, rhat
 
 
 def posterior_summary(fit: Posterior, *, prob: float = 0.95, robust: bool = False) -> pd.DataFrame:

@@ -1,15 +1,16 @@
 """Running nutpie's chains, on threads, on a compiled program."""
 
+import importlib.util
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
 from numba import types
-from nutpie import _lib
-from nutpie.sample import CompiledModel
 
 from distreg.errors import SamplingError
 from distreg.kernels.cache import cached_cfunc
@@ -42,35 +43,41 @@ def _copy(dim: int, count: int, x: Any, out: Any, data: Any) -> int:
     return 0
 
 
-@dataclass(frozen=True)
-class _Target(CompiledModel):
-    """Hands nutpie the driver's address, as its own PyMC backend does with the code that it compiles."""
+def _import_core() -> ModuleType:
+    """nutpie's compiled module alone. Its package imports ArviZ and Matplotlib, which takes as long as a fit."""
+    name = "nutpie._lib"
+    if name not in sys.modules:
+        package: Any = importlib.util.find_spec("nutpie")
+        spec: Any = PathFinder.find_spec(name, package.submodule_search_locations)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
 
-    program: Compiled
-    start: np.ndarray
 
-    @property
-    def n_dim(self) -> int:
-        return self.program.dim
+_nutpie = _import_core()
 
-    def _make_sampler(self, settings: Any, init_mean: Any, cores: int, *rest: Any) -> Any:
-        dim, table = self.n_dim, self.program.table.ctypes.data
-        copy = cached_cfunc(_copy, types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr))
-        model = _lib.PyMcModel(
-            _lib.LogpFunc(self.program.address, table, self.program),
-            _lib.ExpandFunc(dim, dim, copy.address, table, self.program),
-            _lib.PyVariable.new_variables(["x"], ["float64"], [(dim,)], {"dim": dim}, {"x": ["dim"]}),
-            dim,
-            {"dim": dim},
-            {},
-            self._jittered,
-            None,
-        )
-        return _lib.PySampler.from_pymc(settings, cores, model, *rest)
 
-    def _jittered(self, seed: int) -> np.ndarray:
+def _launch(
+    program: Compiled, start: np.ndarray, seed: int, options: dict[str, Any], note: Callable[[Any], None]
+) -> Any:
+    """Start one chain on the driver's address, as nutpie's PyMC backend does with the code that it compiles."""
+
+    def jittered(seed: int) -> np.ndarray:
         # nutpie refuses a start at which a partial derivative is exactly 0, and then asks again.
-        return self.start + 1e-6 * np.random.default_rng(seed).standard_normal(self.start.size)
+        return start + 1e-6 * np.random.default_rng(seed).standard_normal(start.size)
+
+    dim, table = program.dim, program.table.ctypes.data
+    copy = cached_cfunc(_copy, types.int64(types.int64, types.int64, DOUBLES, DOUBLES, types.voidptr))
+    model = _nutpie.PyMcModel(
+        _nutpie.LogpFunc(program.address, table, program),
+        _nutpie.ExpandFunc(dim, dim, copy.address, table, program),
+        _nutpie.PyVariable.new_variables(["x"], ["float64"], [(dim,)], {"dim": dim}, {"x": ["dim"]}),
+        *(dim, {"dim": dim}, {}, jittered, None),
+    )
+    settings = _nutpie.PyNutsSettings.Diag(seed)
+    settings.update(options | {"num_chains": 1})
+    silent, store = _nutpie.ProgressType.none(), _nutpie.PyStorage.arrow()
+    return _nutpie.PySampler.from_pymc(settings, 1, model, silent, note, 100, store)
 
 
 def run_chains(
@@ -98,20 +105,13 @@ def run_chains(
         def note(progress: list[Any]) -> None:
             done[chain] = progress[0].finished_draws
 
-        return nutpie.sample(
-            _Target(None, program, starts[chain]),
-            chains=1,
-            cores=1,
-            tune=warmup,
-            draws=draws,
-            seed=seeds[chain],
-            target_accept=target_accept,
-            maxdepth=max_depth,
-            progress_bar=False,
-            progress_callback=note,
-            blocking=False,
-            return_raw_trace=True,
-        )
+        options = {
+            "num_tune": warmup,
+            "num_draws": draws,
+            "target_accept": target_accept,
+            "maxdepth": max_depth,
+        }
+        return _launch(program, starts[chain], seeds[chain], options, note)
 
     try:
         while waiting or running:
@@ -125,14 +125,16 @@ def run_chains(
             report(sum(done))
     finally:
         for sampler in running.values():
-            sampler.cancel()
+            if not sampler.is_empty(ignore_error=True):
+                sampler.abort()
     return Chains(x, {name: np.array([chain[name] for chain in stats]) for name in STATISTICS.values()})
 
 
 def _finished(sampler: Any) -> Any:
     """The trace, if it is there within a moment. Waiting in moments lets Ctrl-C through."""
     try:
-        return sampler.wait(timeout=0.003)
+        sampler.wait(0.003)
+        return sampler.take_results()
     except TimeoutError:
         return None
     except RuntimeError as error:

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 
-from distreg.compare.psis import k_threshold, psis_loo, relative_efficiency, smoothed_weights
+from distreg.compare.psis import k_threshold, psis_loo, smoothed_weights
 from distreg.compare.ranking import _stack
 from distreg.compare.results import total_se
+from distreg.sampling.mixing import relative_efficiency
 from tests.compare.cases import log_likelihoods
 
 R = json.loads((Path(__file__).parents[1] / "reference/loo.json").read_text())

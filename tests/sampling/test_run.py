@@ -152,6 +152,7 @@ def test_an_unguarded_script_works_and_is_silent(tmp_path):
         data = {"y": [0.1, 0.9, 2.3, 2.8, 4.4, 4.9, 6.3, 6.8] * 4, "x": list(range(8)) * 4}
         fit = distreg.brm("y ~ x", data, cores=4, seed=1)
         distreg.loo(fit), fit.summary(), fit.posterior_predict()
+        import nutpie  # The package still imports after its compiled module has.
         print("done")
         """)
     )
