@@ -84,7 +84,6 @@ def _reports(fit: Any) -> dict[str, Any]:
         *("summary", "posterior_summary", "draws", "fixef", "ranef", "coef", "VarCorr", "loo"),
         *(
             "conditional_effects",
-            "pp_table",
             "plot",
             "pairs",
             "plot_ranef",
@@ -92,6 +91,7 @@ def _reports(fit: Any) -> dict[str, Any]:
             "pp_check",
         ),
     )
+    plain += ("pp_table",) if fit.family.kind == "binary" else ()
     slope = next(name for name in fit.fixef().index if "rotate" in name)
     return {name: getattr(fit, name) for name in plain} | {
         "idata": lambda: fit.idata,

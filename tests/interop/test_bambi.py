@@ -9,7 +9,9 @@ import xarray as xr
 from pymc.initial_point import make_initial_point_expression
 from pymc.pytensorf import compile as compile_random
 
-from distreg import DataError, DistregError, Model, bf, brmsfamily, datasets, mixture, mpt, prior
+from benchmarks.frames import everyday
+from benchmarks.studies import FAMILIES
+from distreg import DataError, DistregError, Model, bf, brmsfamily, datasets, irt, mixture, mpt, prior
 from distreg.fit.evaluation import Evaluation
 from distreg.sampling.tuning import Tuner
 from tests.interop.cases import CASES, INTERPRETED, NAMING, WIENER, model, small
@@ -39,6 +41,7 @@ SMALL = {
     "cells": lambda: model("k | trials(n) ~ 0 + f", brmsfamily("binomial", "probit")),
     "plain wiener": lambda: model("rt | dec(hit) ~ 1", "wiener"),
     "plain tree": lambda: Model("answer ~ 1", datasets.load("aphasia"), mpt(NAMING)),
+    "irt": lambda: model("hit ~ x", irt("1pl", person="g", item="n")),
     "thresholds": lambda: model("rating | thres(gr = hit) ~ 1", "sratio"),
 }
 
@@ -115,6 +118,14 @@ def test_same_posterior(name):
 @pytest.mark.parametrize("name", ["binary1", "time1", "time2", "wiener"])
 def test_same_posterior_for_the_rotation_study(rotation, name):
     check_same_posterior(rotation_model(rotation, name))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(set(FAMILIES) - {"mixture"}))
+def test_same_posterior_in_every_family(name):
+    data = everyday().head(120).astype({"g": "category", "category": "category"})
+    study = FAMILIES[name][0]
+    check_same_posterior(Model(study.formulas[0], data, brmsfamily(name, **study.links)))
 
 
 @pytest.mark.parametrize("link", ["log", "identity"])
