@@ -167,6 +167,8 @@ def conditional_smooths(
     smooths : str or list of str, optional
         Such as ``"s(x)"`` or ``"sigma: s(x)"``. By default, all.
 
+    Notes
+    -----
     The other arguments and the result are those of `conditional_effects`. The names are like "mu: s(x)".
 
     Examples

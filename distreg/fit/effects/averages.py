@@ -117,6 +117,8 @@ def average_effects(
     pairwise : bool
         Compare each value with every earlier one.
 
+    Notes
+    -----
     The other arguments are those of `average_predictions`.
 
     Returns
