@@ -6,7 +6,7 @@ use_directory_urls: false  # So that the built site opens from a folder.
 theme:
   name: readthedocs
   highlightjs: false  # It would come from the network.
-  navigation_depth: 2
+  navigation_depth: 3
 extra_css: [manual.css]
 
 nav:
@@ -62,8 +62,10 @@ plugins:
             docstring_section_style: list
             docstring_options: {warnings: false}
             heading_level: 3
+            line_length: 90
             members: false
             separate_signature: true
             show_bases: false
+            show_root_full_path: false
             show_root_heading: true
             show_source: false

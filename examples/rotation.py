@@ -7,6 +7,7 @@ diffIRT (Molenaar, Tuerlinckx and van der Maas 2015). The fits are saved, and a 
 """
 
 import argparse
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 from report import Report
 
-from distreg import Family, FileError, Fit, Model, bf, brm, brmsfamily, datasets, loo, loo_compare, prior
+from distreg import (
+    DistregWarning,
+    Family,
+    FileError,
+    Fit,
+    Model,
+    bf,
+    brm,
+    brmsfamily,
+    datasets,
+    loo_compare,
+    prior,
+)
 from distreg.datasets.loading import ROTATION_DEGREES
 from distreg.formula import Formula
 from distreg.priors import Priors
@@ -126,12 +139,13 @@ def add_model(report: Report, name: str, fit: Fit, pictures: Path | None) -> Non
 
 def add_comparison(report: Report, fits: dict[str, Fit], published: str | None) -> None:
     report.heading(" against ".join(fits))
-    # The few rows that importance sampling cannot leave out get moment matching.
-    table = loo_compare(**{name: loo(fit, moment_match=True) for name, fit in fits.items()})
+    # The page has to show what the comparison warns of, such as rows with a high Pareto k.
+    with warnings.catch_warnings(record=True) as notices:
+        warnings.simplefilter("always", DistregWarning)
+        table = loo_compare(**fits)
     report.table(table[["elpd_diff", "se_diff", "elpd_loo", "se_elpd_loo", "p_loo"]])
-    for name, warning in table.get("warning", {}).items():
-        if warning:
-            report.alert(f"{name}: {warning}")
+    for notice in notices:
+        report.alert(str(notice.message))
     if published:
         report.text(f"Published: {published}")
 
