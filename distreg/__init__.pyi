@@ -30,10 +30,10 @@ from .errors import SamplingError as SamplingError
 from .families import Family as Family
 from .families import Parameter as Parameter
 from .families import brmsfamily as brmsfamily
-from .families import mixture as mixture
 from .families.irt import irt as irt
 from .families.mpt import mpt as mpt
 from .families.mpt import read_mpt as read_mpt
+from .families.wrappers.mixture import mixture as mixture
 from .fit.coefficients import VarCorr as VarCorr
 from .fit.coefficients import coef as coef
 from .fit.coefficients import fixef as fixef

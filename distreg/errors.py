@@ -56,11 +56,11 @@ def warn(message: str, category: type[Warning] = DistregWarning) -> None:
     warnings.warn(message, category, skip_file_prefixes=(str(Path(__file__).parent),), stacklevel=2)
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Join the first few items with commas, and count the rest."""
+def listing(items: Iterable[object], most: int = 8, *, total: int | None = None) -> str:
+    """Join the first few items with commas, and count the rest, unless the `total` is known."""
     rest = iter(items)
     shown = ", ".join(map(str, islice(rest, most)))
-    more = sum(1 for _ in rest)
+    more = sum(1 for _ in rest) if total is None else max(0, total - most)
     return f"{shown} and {more} more" if more else shown
 
 

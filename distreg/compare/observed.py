@@ -8,6 +8,7 @@ import pandas as pd
 
 from distreg.errors import DataError, listing
 from distreg.families import Columns
+from distreg.families.wrappers.base import Wrapper
 from distreg.families.wrappers.inflation import Inflated
 from distreg.model.structure import Structure
 
@@ -36,10 +37,10 @@ class Observed:
         assert response.values is not None
         is_mass = np.full(len(rows), family.kind not in ("continuous", "diffusion"))
         layer = family
-        while (inner := getattr(layer, "inner", None)) is not None:
+        while isinstance(layer, Wrapper):
             if isinstance(layer, Inflated):
-                is_mass |= ~np.asarray(inner.support.contains(rows.columns["y"]))
-            layer = inner
+                is_mass |= ~np.asarray(layer.inner.support.contains(rows.columns["y"]))
+            layer = layer.inner
         return cls(
             response.label, family.name, family.kind, response.values, is_mass, rows.columns, structure.data
         )

@@ -8,10 +8,11 @@ import pandas as pd
 from scipy import optimize
 from scipy.special import softmax
 
+from distreg.arguments import check_choice
 from distreg.compare.loo import estimate_loo
 from distreg.compare.observed import match_rows, same_partition
 from distreg.compare.results import CrossValidation, Kfold, Loo, total_se
-from distreg.errors import ArgumentError, ConvergenceWarning, DataError, listing, suggestion, warn
+from distreg.errors import ArgumentError, ConvergenceWarning, DataError, listing, warn
 from distreg.fit.evaluation import generator
 from distreg.fit.posterior import Posterior, require_posterior
 
@@ -78,8 +79,7 @@ def loo_model_weights(
     >>> loo_model_weights(flat=flat, sloped=sloped).idxmax()
     'sloped'
     """
-    if method not in (methods := ("stacking", "pseudobma")):
-        raise ArgumentError(f"method cannot be {method!r}. {suggestion(str(method), methods)}")
+    check_choice("method", method, ("stacking", "pseudobma"))
     rng = generator(seed)
     _, pointwise = _gather("loo_model_weights", models, named)
     elpd = pointwise.to_numpy()

@@ -26,10 +26,9 @@ _MISSING_MARKS = {"", "-", "--", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "
 
 def normalise(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origin | None]:
     """Convert a column, and say whether it became a Categorical from "text" or from "date"."""
+    if (declared := arrow_categorical(column)) is not None:
+        column = pd.Series(declared, name=column.name)
     dtype = column.dtype
-    if isinstance(dtype, pd.ArrowDtype) and dtype.type is pd.CategoricalDtype.type:
-        column = pd.Series(column.array.__arrow_array__().to_pandas().array, name=column.name)
-        dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         if dtype.categories.dtype.kind in "ifb":
             return column.array, None
@@ -47,6 +46,14 @@ def normalise(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origin | 
     elif dtype.kind in "iuf":
         return column.to_numpy(np.float64, na_value=np.nan), None
     return _from_objects(column)
+
+
+def arrow_categorical(column: pd.Series | pd.Index) -> pd.Categorical[Any] | None:
+    """An Arrow dictionary column as a Categorical; None for any other."""
+    if not (isinstance(column.dtype, pd.ArrowDtype) and column.dtype.type is pd.CategoricalDtype.type):
+        return None
+    values: Any = column.array
+    return values.__arrow_array__().to_pandas().array
 
 
 def _from_objects(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origin | None]:
@@ -201,12 +208,11 @@ def _describe_text(factor: Factor, rows: pd.Index) -> str:
     if not odd:
         return f"it is held as text ({listing(map(repr, factor.levels), 3)}). Convert it with pd.to_numeric."
     bad = np.flatnonzero(np.isin(factor.codes, odd))
-    cells = listing(f"{factor.levels[factor.codes[i]]!r} in row {rows[i]}" for i in bad[:5])
-    more = f" and {len(bad) - 5} more" if len(bad) > 5 else ""
+    cells = listing((f"{factor.levels[factor.codes[i]]!r} in row {rows[i]}" for i in bad), 5, total=len(bad))
     commas = any("," in factor.levels[i] and _WRITTEN_NUMBER.fullmatch(factor.levels[i]) for i in odd)
     remedy = (
         'For decimal commas, read the file with decimal=","; for grouped digits, with thousands=",".'
         if commas
         else "Correct those cells, or read the file with na_values=[...] if they mean a missing value."
     )
-    return f"it was read as text because of {cells}{more}. {remedy}"
+    return f"it was read as text because of {cells}. {remedy}"

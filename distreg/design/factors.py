@@ -82,8 +82,7 @@ class Factor:
 
 def name_rows(rows: pd.Index) -> str:
     """Name the first few rows by their labels, and count the rest."""
-    more = f" and {len(rows) - 8} more" if len(rows) > 8 else ""
-    return f"row{'s' * (len(rows) > 1)} {listing(rows[:8])}{more}"
+    return f"row{'s' * (len(rows) > 1)} {listing(rows[:8], total=len(rows))}"
 
 
 def label(value: object) -> str:

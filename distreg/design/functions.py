@@ -17,6 +17,11 @@ from distreg.design.scope import Scope, Value
 from distreg.errors import listing, suggestion
 from distreg.formula import Call, Name
 
+AS_FACTOR = ("factor", "as.factor", "ordered", "as.ordered", "relevel")
+"""The functions that make a factor of one column, with that column's own levels."""
+FACTOR_CALLS = (*AS_FACTOR, "C", "interaction", "as.character")
+"""All the functions that read their arguments as levels."""
+
 
 def call(scope: Scope, evaluate: Callable[[Scope], Value]) -> Value:
     """Apply the function that the scope's node names."""

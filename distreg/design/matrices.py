@@ -14,6 +14,7 @@ from distreg.design.columns import refuse_misread, require_finite
 from distreg.design.contrasts import Coding, Contrasts, learn_coding
 from distreg.design.expressions import value_of
 from distreg.design.factors import Factor
+from distreg.design.functions import AS_FACTOR
 from distreg.design.headers import unknown_column
 from distreg.design.scope import Basis, Scope, State
 from distreg.errors import ArgumentError, DataError, listing
@@ -23,7 +24,6 @@ _RENAME = str.maketrans(
     dict.fromkeys(" ()[],\"'?`", "")
     | {"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ", "$": "USD"}
 )
-_FACTOR_CALLS = {"factor", "as.factor", "ordered", "as.ordered", "relevel"}
 
 
 def rename(name: str) -> str:
@@ -163,7 +163,7 @@ def learn_variable(scope: Scope, contrasts: Contrasts) -> Variable:
         raise unknown_column(expr, frame)
     value = value_of(scope)
     names = variables(expr)
-    own = isinstance(expr, Name) or (isinstance(expr, Call) and expr.name in _FACTOR_CALLS and bool(names))
+    own = isinstance(expr, Name) or (isinstance(expr, Call) and expr.name in AS_FACTOR and bool(names))
     choice = (contrasts or {}).get(names[0].name) if own else None
     if isinstance(value, Basis):
         return Variable(expr, None, value.matrix.shape[1])

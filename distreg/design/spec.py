@@ -18,7 +18,7 @@ from distreg.design.records import decode, encode
 from distreg.design.scope import Scope, State
 from distreg.design.smooths import SmoothBasis, SmoothRows, SmoothSpec, learn_smooth
 from distreg.errors import FormulaError
-from distreg.formula import Expr, Linear, Term, error_at, variables
+from distreg.formula import Expr, Linear, error_at, variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +139,7 @@ def learn_design(
             "Leave out the 0 or -1."
         )
     state: State = {}
-    population = learn_matrix(_in_brms_order(linear.terms), linear.intercept, frame, state, contrasts)
+    population = learn_matrix(linear.terms, linear.intercept, frame, state, contrasts)
     names, sources = population.labels()
     summary = moments(population.build(frame, state))
     check_constant(summary, names, sources, linear.intercept)
@@ -176,12 +176,6 @@ def learn_design(
         monotonic=monotonic,
         state=state,
     )
-
-
-def _in_brms_order(terms: tuple[Term, ...]) -> list[Term]:
-    """brms writes the sorted terms out and reads them again, so `b:a + a` has columns named `a:b`."""
-    place = {expr: i for i, expr in enumerate(dict.fromkeys(f for term in terms for f in term.factors))}
-    return [Term(tuple(sorted(term.factors, key=place.__getitem__))) for term in terms]
 
 
 def _offset(offsets: tuple[Expr, ...], frame: pd.DataFrame, state: State) -> np.ndarray | None:

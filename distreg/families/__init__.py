@@ -1,7 +1,5 @@
 """Likelihoods: one file per family, and the wrappers that go around any of them."""
 
-from typing import Any
-
 from distreg.families.base import (
     Columns,
     DefaultPrior,
@@ -15,7 +13,7 @@ from distreg.families.base import (
 )
 from distreg.families.binding import bind
 from distreg.families.links import Link, get_link
-from distreg.families.registry import as_family, brmsfamily, constructor
+from distreg.families.registry import as_family, brmsfamily
 from distreg.families.storage import family_from_dict, family_to_dict
 from distreg.families.support import Support
 
@@ -36,12 +34,5 @@ __all__ = [
     "family_from_dict",
     "family_to_dict",
     "get_link",
-    "mixture",
     "tensors",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "mixture":
-        return constructor(name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

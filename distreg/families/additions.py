@@ -5,7 +5,7 @@ import pandas as pd
 
 from distreg.errors import DataError, FormulaError
 from distreg.families.base import Response
-from distreg.families.support import rows_holding
+from distreg.families.support import rows_holding, why_not_numbers
 
 
 def argument(response: Response, addition: str, name: str = "x") -> pd.Series:
@@ -21,8 +21,7 @@ def numbers(response: Response, addition: str, name: str = "x") -> np.ndarray:
     """One argument of an addition, as floats."""
     column = argument(response, addition, name)
     if not pd.api.types.is_numeric_dtype(column):
-        text = pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy()
-        found = f"text in {rows_holding(column, text)}" if text.any() else "categories or text"
+        found = why_not_numbers(column)
         raise DataError(f"{addition}() needs numbers, but has {found}. Convert it with pandas.to_numeric.")
     return column.to_numpy(dtype=float, na_value=np.nan)
 

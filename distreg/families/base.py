@@ -237,6 +237,10 @@ class Family:
             for p in self.parameters
         }
 
+    def threshold_starts(self, columns: Columns) -> list[np.ndarray]:
+        """An increasing array of start values for each vector of thresholds."""
+        return []
+
     def default_priors(self) -> Sequence[DefaultPrior]:
         """Defaults that do not follow from `scales`."""
         return ()

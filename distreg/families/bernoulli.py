@@ -1,6 +1,5 @@
 """Responses with two outcomes."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from pytensor.tensor import TensorVariable
 from distreg.errors import DataError, listing
 from distreg.families import scales
 from distreg.families.base import Columns, Family, Parameter, Response, Scale, Values
+from distreg.families.outcomes import with_answers
 from distreg.families.support import Support, rows_holding, single_column
 from distreg.kernels import special
 
@@ -22,7 +22,7 @@ class Bernoulli(Family):
 
     name = "bernoulli"
     kind = "binary"
-    parameters = (Parameter.probability("mu"),)
+    parameters: tuple[Parameter, ...] = (Parameter.probability("mu"),)
     support = Support(0, 1, closed=(True, True), integer=True)
 
     def learn(self, response: Response, formula: Formula, prior_classes: frozenset[str]) -> dict[str, Any]:
@@ -42,13 +42,7 @@ class Bernoulli(Family):
         return {"y": y.to_numpy(dtype=float)}
 
     def restore(self, columns: Columns, response: Response) -> Response:
-        codes, levels = columns["y"].astype(int), self._levels
-        y = (
-            pd.Categorical.from_codes(codes, pd.Index(levels))
-            if isinstance(levels[0], str)
-            else np.array(levels)[codes]
-        )
-        return replace(response, values=pd.DataFrame({response.label: y}, index=response.index))
+        return with_answers(response, self._levels, columns["y"])
 
     def scales(self, columns: Columns) -> dict[str, Scale]:
         return {"mu": scales.probability(self.link("mu"))}

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from distreg.errors import FormulaError, listing
 from distreg.families.base import Family, Response
+from distreg.families.wrappers import wrap
 
 if TYPE_CHECKING:
     from distreg.formula import Formula
@@ -34,6 +35,5 @@ def bind(family: Family, response: Response, formula: Formula, prior_classes: fr
     family = family.bound(family.learn(response, formula, prior_classes))
     if not others:
         return family
-    from distreg.families.wrappers import wrap  # off the path of a plain fit
 
     return wrap(family, response)

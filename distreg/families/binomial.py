@@ -39,4 +39,4 @@ class Binomial(Successes):
 
 def _complement(p: TensorVariable) -> TensorVariable:
     """1 - p, with its exact log if p came out of a link."""
-    return special.with_logs(1 - p, getattr(p.tag, "log1m", None))
+    return special.with_logs(1 - p, special.known_logs(p)[1])

@@ -122,7 +122,7 @@ def capped_logit(upper: float) -> Link:
 class Logistic(Irt, Bernoulli):
     """P(y = 1) = guess + (1 - guess - lapse) logistic(alpha mu)."""
 
-    parameters: tuple[Parameter, ...] = (  # type: ignore[assignment]
+    parameters: tuple[Parameter, ...] = (
         Parameter.real("mu"),
         Parameter.positive("alpha"),
         Parameter.probability("guess", "logit", "probit"),

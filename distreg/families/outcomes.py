@@ -1,4 +1,4 @@
-"""Answers and tables of counts: what the categorical families and processing trees share."""
+"""Answers and tables of counts: what the families with categories share."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ import pandas as pd
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
+from distreg.design import factors
 from distreg.errors import DataError
 from distreg.families.base import Response
 from distreg.families.support import COUNTS, read_numbers, rows_holding
@@ -22,11 +23,7 @@ _COUNTS = replace(COUNTS, remedy="Correct or remove those rows.")
 
 def label(value: Any) -> str:
     """A level as text: the same for 1 and 1.0, and for each way of encoding an accent."""
-    if isinstance(value, bool | np.bool_):
-        return "TRUE" if value else "FALSE"
-    if isinstance(value, float | np.floating) and value.is_integer():
-        value = int(value)
-    return unicodedata.normalize("NFC", str(value))
+    return unicodedata.normalize("NFC", factors.label(value))
 
 
 def plain_values(levels: Iterable[Any]) -> list[Any]:
@@ -101,7 +98,7 @@ def check_totals(response: Response, counts: np.ndarray) -> None:
 
 
 def choose(code: Any, options: Sequence[Any], start: int = 0) -> TensorVariable:
-    """``options[code - start]``, by bisection, so that the graph is shallow. Equal options cost nothing."""
+    """``options[code - start]``, or the nearest end. Bisection keeps the graph shallow, and skips equal options."""
     first = options[0]
     if all(option is first or (isinstance(option, float) and option == first) for option in options):
         return special.as_tensor(first)

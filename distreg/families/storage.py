@@ -23,9 +23,10 @@ def family_to_dict(family: Family) -> dict[str, Any]:
 def family_from_dict(saved: Mapping[str, Any], custom: Mapping[str, Family] | None = None) -> Family:
     """Undo `family_to_dict`. Code is never stored, so a user's own family must be in `custom`, by name."""
     name, custom = saved["name"], custom or {}
+    family: Family | None
     if not saved.get("custom"):
         family = constructor(name, wrappers=True)(**_decode(saved["options"], custom))
-    elif not isinstance(family := custom.get(name), Family):  # type: ignore[assignment]
+    elif not isinstance(family := custom.get(name), Family):
         raise FamilyError(
             f"The model uses your own family '{name}', whose code is not saved. Pass an instance of it again."
         )

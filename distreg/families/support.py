@@ -51,8 +51,13 @@ COUNTS = Support(0, closed=(True, False), integer=True)
 def rows_holding(values: pd.Series, bad: np.ndarray) -> str:
     """Name the marked rows by their labels, with their values: ``row 3 (-1.5), row 9 (0.0)``."""
     chosen = values[np.asarray(bad)]
-    shown = listing(f"row {label} ({value})" for label, value in chosen.iloc[:5].items())
-    return shown if len(chosen) <= 5 else f"{shown} and {len(chosen) - 5} more"
+    return listing((f"row {label} ({value})" for label, value in chosen.items()), 5, total=len(chosen))
+
+
+def why_not_numbers(column: pd.Series) -> str:
+    """What a column holds in place of numbers."""
+    text = pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy()
+    return f"text in {rows_holding(column, text)}" if text.any() else "categories or text"
 
 
 def single_column(response: Response, family: str) -> pd.Series:
@@ -71,8 +76,7 @@ def read_numbers(response: Response, support: Support, family: str) -> np.ndarra
     """The response as floats, all of them within the support."""
     column = single_column(response, family)
     if not pd.api.types.is_numeric_dtype(column):
-        text = pd.to_numeric(column.astype(str), errors="coerce").isna().to_numpy()
-        found = f"text in {rows_holding(column, text)}" if text.any() else "categories or text"
+        found = why_not_numbers(column)
         raise DataError(
             f"The {family} family needs numbers, but '{response.label}' holds {found}. Convert it with "
             "pandas.to_numeric, or choose a family for categories (bernoulli, categorical, cumulative)."

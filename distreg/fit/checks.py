@@ -17,7 +17,7 @@ from distreg.fit.posterior import Posterior, warn_if_unconverged
 from distreg.fit.prediction import Options, evaluate
 from distreg.fit.statistics import tally
 from distreg.fit.tables import require_fit
-from distreg.formula import Name, deparse, variables
+from distreg.formula import caption, variables
 from distreg.model.structure import Structure
 
 type Grouping = str | Sequence[str] | None
@@ -52,9 +52,7 @@ class Replicates:
 
     @property
     def label(self) -> str:
-        left = self.structure.spec.full.response
-        assert left is not None
-        return left.name if isinstance(left, Name) else deparse(left)
+        return caption(self.structure.spec.full.left)
 
     @property
     def is_censored(self) -> bool:
@@ -93,10 +91,7 @@ def replicate(
     frame = structure.data if newdata is None else as_frame(newdata)
     is_observed = structure.rows.has_outcome
     if newdata is not None:
-        assert structure.spec.full.response is not None
-        is_observed = not fit.is_prior or all(
-            v.name in frame for v in variables(structure.spec.full.response)
-        )
+        is_observed = not fit.is_prior or all(v.name in frame for v in variables(structure.spec.full.left))
     evaluation = evaluate(fit, newdata, re_formula, {**options, "ndraws": None}, outcome=is_observed)
     kept, weights = _copies(evaluation.rows.columns.get("weights", np.ones(len(frame))))
     if not kept.size:

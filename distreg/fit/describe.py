@@ -1,12 +1,11 @@
 """The centre, spread and interval of draws: the columns that every table starts with."""
 
-from numbers import Real
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from distreg.errors import ArgumentError
+from distreg.arguments import check_probability
 
 _MAD_TO_SD = 1 / NormalDist().inv_cdf(0.75)
 
@@ -51,6 +50,5 @@ def describe(draws: np.ndarray, *, prob: float = 0.95, robust: bool = False) -> 
 
 def tail_probabilities(prob: float) -> tuple[float, float]:
     """The quantiles that bound an equal-tailed interval."""
-    if not (isinstance(prob, Real) and 0 < prob < 1):
-        raise ArgumentError(f"prob must lie between 0 and 1, such as 0.95, not {prob!r}.")
+    check_probability("prob", prob, 0.95)
     return (1 - prob) / 2, (1 + prob) / 2

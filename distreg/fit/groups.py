@@ -6,8 +6,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from distreg.arguments import check_choice
 from distreg.design import GroupRows, learn_design, select
-from distreg.errors import ArgumentError, DataError, listing, suggestion
+from distreg.errors import ArgumentError, DataError, listing
 from distreg.formula import parse_linear
 from distreg.model.reading import Groups
 from distreg.model.rows import Rows
@@ -72,10 +73,7 @@ def extend_effects(
     sample_new_levels: NewLevels,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The values, followed by the effects of new levels and a 0, and each block's table of slots in them."""
-    if sample_new_levels not in get_args(NewLevels):
-        raise ArgumentError(
-            f"sample_new_levels cannot be {sample_new_levels!r}. {suggestion(str(sample_new_levels), get_args(NewLevels))}"
-        )
+    check_choice("sample_new_levels", sample_new_levels, get_args(NewLevels))
     built: Mapping[int, GroupRows] = {
         block: term
         for par, predictor in structure.layout.predictors.items()

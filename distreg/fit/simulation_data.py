@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distreg.design import evaluate, select
+from distreg.design.functions import AS_FACTOR
 from distreg.errors import DataError, FormulaError
 from distreg.families import Response
 from distreg.fit.evaluation import Evaluation
@@ -27,7 +28,7 @@ _INVERSES: dict[str, Callable[[Any], Any]] = {
     "atanh": np.tanh,
     **dict.fromkeys(("logit", "qlogis"), lambda x: 1 / (1 + np.exp(-x))),
 }
-_UNCHANGED = ("I", "factor", "as.factor", "ordered", "as.ordered", "relevel", "as.numeric", "as.logical")
+_UNCHANGED = ("I", *AS_FACTOR, "as.numeric", "as.logical")
 _SOLUTIONS: dict[str, tuple[Callable[[Any, Any], Any], Callable[[Any, Any], Any]]] = {
     "+": (np.subtract, np.subtract),
     "-": (np.add, lambda result, left: left - result),
@@ -59,11 +60,8 @@ def simulated_structure(structure: Structure, values: np.ndarray, rng: np.random
 def simulated_frame(structure: Structure, values: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
     """The training rows, with the columns of the left-hand side set so that it has simulated values."""
     response, formula = simulated_response(structure, values, rng), structure.spec.full
-    assert formula.response is not None
     assert response.values is not None
-    left = formula.response
-    parts = left.args if isinstance(left, Call) and left.name == "cbind" else (left,)
-    wanted = [(part, response.values.iloc[:, i]) for i, part in enumerate(parts)]
+    wanted = [(part, response.values.iloc[:, i]) for i, part in enumerate(formula.left_parts)]
     wanted += [
         (formula.additions[name]["x"], response.additions[name]["x"])
         for name in ("dec", "cens")

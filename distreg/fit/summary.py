@@ -11,6 +11,7 @@ import pandas as pd
 from distreg.fit.describe import describe
 from distreg.fit.posterior import Posterior, convergence_message
 from distreg.fit.tables import entry_mixing
+from distreg.markup import NO_MATH
 
 _SECTIONS = {
     "smooth": "Smoothing Spline Hyperparameters",
@@ -81,8 +82,7 @@ class Summary:
         parts += (f"<p>{escape(note)}</p>" for note in self.notes)
         if self.warning:
             parts.append(f"<p><strong>Warning:</strong> {escape(self.warning)}</p>")
-        # These classes keep a notebook from reading `$x_1$` in a label as mathematics.
-        return "\n".join(['<div class="distreg-summary tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
+        return "\n".join([f'<div class="distreg-summary {NO_MATH}">', *parts, "</div>"])
 
     def _headed(self) -> Iterator[tuple[list[str], pd.DataFrame]]:
         previous = None

@@ -12,6 +12,7 @@ from pytensor.graph.traversal import ancestors
 from scipy.special import ndtri
 
 from distreg.design import as_frame, select
+from distreg.design.functions import FACTOR_CALLS
 from distreg.errors import ArgumentError, DataError, listing, suggestion
 from distreg.fit.cells import By, cells, column_names, labelled_table, ordered_index
 from distreg.fit.evaluation import NamedParameter
@@ -28,16 +29,6 @@ from distreg.model.unknowns import cholesky_factors
 
 ESTIMANDS = ("median person", "population mean")
 _FEW_VALUES = 10
-_FACTOR_CALLS = (
-    "factor",
-    "as.factor",
-    "ordered",
-    "as.ordered",
-    "relevel",
-    "C",
-    "interaction",
-    "as.character",
-)
 _POINTS = 1_000_000
 """Draws times nodes that are evaluated at once."""
 
@@ -133,7 +124,7 @@ def _is_discrete(structure: Structure, column: pd.Series) -> bool:
     ]
     factors = [factor for side in sides for term in side.terms for factor in term.factors]
     levelled: list[Expr] = [
-        factor for factor in factors if isinstance(factor, Call) and factor.name in _FACTOR_CALLS
+        factor for factor in factors if isinstance(factor, Call) and factor.name in FACTOR_CALLS
     ]
     levelled += [term.expr for side in sides for term in side.monotonic]
     levelled += [term.by for side in sides for term in side.groups if term.by]

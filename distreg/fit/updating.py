@@ -12,11 +12,11 @@ from distreg.families.binding import WRAPPED
 from distreg.fit.storage.user_code import own_families
 from distreg.formula import Formula, update_formula
 from distreg.model.building import build_structure
+from distreg.model.defaults import canonical_prior
 from distreg.model.nonlinear import Functions
-from distreg.model.specification import Specification, predictor_variables
+from distreg.model.specification import predictor_variables
 from distreg.model.structure import Structure
 from distreg.priors import Prior, Priors, PriorsLike, as_priors, resolve
-from distreg.priors.rows import Key
 
 
 def updated(
@@ -45,8 +45,10 @@ def updated(
                 formula, data, family, list(freeing.values()), contrasts, functions, strict=False
             )
         free = {key for resolved in trial.priors for key in resolved.target.key.widening()}
-        free -= {_key(trial.spec, row) for row in priors}
-        priors = Priors(tuple(row for row in earlier if _key(trial.spec, row) in free)) + priors
+        free -= {canonical_prior(trial.spec, row).key for row in priors}
+        priors = (
+            Priors(tuple(row for row in earlier if canonical_prior(trial.spec, row).key in free)) + priors
+        )
     return build_structure(formula, data, family, priors, contrasts, functions)
 
 
@@ -66,13 +68,6 @@ def _stated(structure: Structure) -> list[Prior]:
         elif row.is_bounded:
             rows.append(replace(row, text=""))
     return rows
-
-
-def _key(spec: Specification, row: Prior) -> Key:
-    """A row's key under the names that the model samples, where a restriction gives a parameter two."""
-    is_parameter = not (row.dpar or row.coef or row.group)
-    class_ = spec.canonical(row.class_) if is_parameter else row.class_
-    return row.key._replace(class_=class_, dpar=spec.canonical(row.dpar))
 
 
 def _unbound(family: Family) -> Family:

@@ -1,7 +1,7 @@
 """Text to an immutable tree: R's expressions and term algebra, and brms's formulas. Knows no data."""
 
 from distreg.formula.arguments import as_flag, as_number, bind_arguments
-from distreg.formula.deparse import deparse, quote
+from distreg.formula.deparse import caption, deparse, quote
 from distreg.formula.expr import (
     Binary,
     Call,
@@ -41,6 +41,7 @@ __all__ = [
     "as_number",
     "bf",
     "bind_arguments",
+    "caption",
     "deparse",
     "error_at",
     "fold",

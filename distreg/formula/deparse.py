@@ -49,6 +49,11 @@ def deparse(expr: Node, *, exact: bool = False) -> str:
     return "".join(pieces)
 
 
+def caption(expr: Node) -> str:
+    """What a message or an axis calls an expression: a lone name has no backticks."""
+    return expr.name if isinstance(expr, Name) else deparse(expr)
+
+
 def _pieces(node: Node, exact: bool) -> list[Node | str]:
     match node:
         case Name(name):

@@ -11,7 +11,7 @@ from typing import Any
 
 from distreg.errors import ArgumentError, FormulaError, LimitError
 from distreg.formula.deparse import quote
-from distreg.formula.expr import Expr, Name, error_at
+from distreg.formula.expr import Call, Expr, Name, error_at
 from distreg.formula.parser import parse_expression
 from distreg.formula.predictor import parse_linear, parse_nonlinear
 from distreg.formula.response import Additions, read_left, write_left
@@ -67,6 +67,18 @@ class Formula:
     def has_main(self) -> bool:
         """False for what `lf` and `nlf` give, until it is added to a `bf`."""
         return bool(self.main.text)
+
+    @property
+    def left(self) -> Expr:
+        """The response, of a formula that is known to have one."""
+        assert self.response is not None
+        return self.response
+
+    @property
+    def left_parts(self) -> tuple[Expr, ...]:
+        """The arguments of ``cbind()``, or else the response alone."""
+        left = self.left
+        return left.args if isinstance(left, Call) and left.name == "cbind" else (left,)
 
     def __add__(self, other: Formula) -> Formula:
         if not isinstance(other, Formula):

@@ -88,7 +88,7 @@ class _FunctionCache(NullCache):
 
 
 @functools.cache
-def cached_cfunc(function: Callable[..., Any], signature: Any, **options: Any) -> CFunc:
+def cached_cfunc(function: Callable[..., Any], signature: Any, **options: Any) -> Any:
     """Compile a module-level function to a numba ``cfunc``, once per machine.
 
     The key covers the source of the function's module and of this package, so the function may

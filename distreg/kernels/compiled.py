@@ -1,7 +1,7 @@
 """A program laid out as the table that the driver reads, and callable from Python."""
 
 import ctypes
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,17 +16,12 @@ _CALL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, *[ctypes.c_void_p] * 4)
 _kernel = lru_cache(maxsize=256)(compile_kernel)
 
 
-@cache
-def _driver() -> object:
-    return cached_cfunc(driver.run, driver.SIGNATURE)
-
-
 class Compiled:
     """Runs a program without the GIL. It holds no state between calls, so threads can share it."""
 
     def __init__(self, program: Program) -> None:
         self.dim = program.inputs.size
-        self.address: int = _driver().address  # type: ignore[attr-defined]
+        self.address: int = cached_cfunc(driver.run, driver.SIGNATURE).address
         self._call = _CALL(self.address)
         self._size = program.size
         self._alive: list[object] = []  # What the table's addresses point to.

@@ -27,9 +27,8 @@ TABLE = types.CPointer(types.int64)
 SIGNATURE = types.int64(types.int64, DOUBLES, DOUBLES, DOUBLES, TABLE)
 """nutpie's signature of a log density."""
 
-_helper = numba.njit(
-    no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
+_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_helper = numba.njit(error_model="numpy", fastmath={"reassoc", "contract"}, **_UNWRAPPED)
 
 
 def _pointer_cast(pointer: Any) -> Any:
@@ -46,13 +45,15 @@ _doubles = _pointer_cast(DOUBLES)
 _indices = _pointer_cast(types.CPointer(types.int32))
 
 
-@intrinsic
-def _call(context: Any, kernel: Any, buffer: Any, rows: Any) -> Any:
+def _kernel_call(context: Any, kernel: Any, buffer: Any, rows: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [args[1].type, args[2].type])
         builder.call(builder.inttoptr(args[0], kind.as_pointer()), args[1:])
 
     return types.void(types.int64, DOUBLES, types.int64), emit
+
+
+_call: Any = intrinsic(_kernel_call)
 
 
 @_helper

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core import config
@@ -14,8 +15,9 @@ _engines: list[llvm.ExecutionEngine] = []
 @functools.cache
 def host() -> tuple[str, str, str]:
     """The platform, processor and features to compile for; numba's settings override them."""
-    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return llvm.get_process_triple(), config.CPU_NAME or llvm.get_host_cpu_name(), features
+    settings: Any = config  # numba fills the module in at run time.
+    features = get_host_cpu_features() if settings.CPU_FEATURES is None else settings.CPU_FEATURES
+    return llvm.get_process_triple(), settings.CPU_NAME or llvm.get_host_cpu_name(), features
 
 
 def vector_width() -> int:

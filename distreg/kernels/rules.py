@@ -4,6 +4,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from distreg.kernels import vecmath as vm
 from distreg.kernels.lanes import BITS, MASK, REAL, Operand, Value, call, intrinsic, select
@@ -116,7 +117,7 @@ VALUES: dict[str, Callable[..., Value]] = {
 
 # From the result and the arguments to the partial derivatives. Several of PyTensor's own lose every
 # digit in a tail, as 1 - tanh(x)**2 does. Operations that are not here use PyTensor's.
-SLOPES: dict[str, Callable[..., Sequence[Operand]]] = {
+SLOPES: dict[str, Callable[..., Any]] = {
     "add": lambda out, *terms: [1.0] * len(terms),
     "mul": _product_slopes,
     "sub": lambda out, x, y: [1.0, -1.0],

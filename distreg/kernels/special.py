@@ -32,15 +32,20 @@ def where(condition: Any, yes: Any, no: Any) -> TensorVariable:
 
 def with_logs(p: TensorVariable, log: Any = None, log1m: Any = None) -> TensorVariable:
     """Remember exact forms of log(p) and log(1 - p), for `log` and `log1m` to return."""
-    p.tag.log, p.tag.log1m = log, log1m
+    p.tag.logs = log, log1m
     return p
+
+
+def known_logs(p: TensorVariable) -> tuple[Any, Any]:
+    """What `with_logs` remembered of log(p) and of log(1 - p); None for each that it did not."""
+    return getattr(p.tag, "logs", (None, None))
 
 
 def log(p: Any) -> TensorVariable:
     """log(p), which does not underflow if p came out of a link or of `with_logs`."""
     if isinstance(p, int | float):
         return as_tensor(math.log(p) if p > 0 else -math.inf if p == 0 else math.nan)
-    known = getattr(p.tag, "log", None)
+    known = known_logs(p)[0]
     return pt.log(p) if known is None else as_tensor(known)
 
 
@@ -48,14 +53,14 @@ def log1m(p: Any) -> TensorVariable:
     """log(1 - p), which does not underflow if p came out of a link or of `with_logs`."""
     if isinstance(p, int | float):
         return as_tensor(math.log1p(-p)) if p < 1 else log(1 - p)
-    known = getattr(p.tag, "log1m", None)
+    known = known_logs(p)[1]
     return pt.log1p(-p) if known is None else as_tensor(known)
 
 
 def xlogy(x: Any, y: Any) -> TensorVariable:
     """x log(y), and 0 where x is 0. For x that is data: the slope in x is not kept there."""
     x, y = as_tensor(x), as_tensor(y)
-    known = getattr(y.tag, "log", None)
+    known = known_logs(y)[0]
     zero = pt.eq(x, 0)
     return x * (pt.log(where(zero, 1, y)) if known is None else where(zero, 0, known))
 

@@ -188,7 +188,8 @@ class _Recorder:
         if isinstance(op, ps.Composite):
             return int(self.graph(op.fgraph.inputs, op.fgraph.outputs, [np.array(p) for p in places])[output])
         takes = tuple(self.steps[place].dtype for place in places)
-        name, detail = type(op).__name__.lower(), None
+        name = type(op).__name__.lower()
+        detail: Any = None
         if isinstance(op, ScalarLoop):
             name, detail = "loop", (record(op.fgraph.inputs, op.fgraph.outputs), op.is_while)
         elif not type(op).__module__.startswith("pytensor.scalar."):

@@ -41,13 +41,13 @@ def build_structure(
     """Check a model against its data. Without `strict`, priors that the user must give may be missing."""
     formula, family, priors, data = as_formula(formula), as_family(family), as_priors(prior), as_frame(data)
     functions = _checked_functions(functions)
-    if formula.response is None or formula.main is None:
+    if formula.response is None:
         raise FormulaError(
             'The model has no response. Its first formula needs a left-hand side, as in "y ~ x".'
         )
     full = family.rewrite(formula)
-    observed = variables(full.response, *addition_variables(full, outcome=True))
-    absent = [name for name in variables(full.response) if name.name not in data]
+    observed = variables(full.left, *addition_variables(full, outcome=True))
+    absent = [name for name in variables(full.left) if name.name not in data]
     names = [
         *(name for name in observed if name.name in data or not absent),
         *addition_variables(full, outcome=False),

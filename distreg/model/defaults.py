@@ -19,7 +19,7 @@ def resolve_priors(
     spec: Specification, layout: Layout, rows: Rows, priors: Priors, *, strict: bool = True
 ) -> tuple[Resolved, ...]:
     """The prior of each of the layout's sites."""
-    priors = Priors(tuple(_canonical(spec, row) for row in priors))
+    priors = Priors(tuple(canonical_prior(spec, row) for row in priors))
     scales = site_scales(spec, layout, rows) if rows.has_outcome else [None] * len(layout.sites)
     implied = {
         i: parse_distribution(rule.text)
@@ -142,7 +142,8 @@ def _nlpar_width(target: Target, priors: Priors) -> float:
     return 2.5
 
 
-def _canonical(spec: Specification, row: Prior) -> Prior:
+def canonical_prior(spec: Specification, row: Prior) -> Prior:
+    """A row under the names that the model samples, where a restriction gives a parameter two."""
     class_, dpar = row.class_, row.dpar
     is_parameter = not (dpar or row.coef or row.group)
     return replace(row, class_=spec.canonical(class_) if is_parameter else class_, dpar=spec.canonical(dpar))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from distreg.errors import listing
 from distreg.formula import Nonlinear, deparse
 from distreg.formula.response import write_left
+from distreg.markup import NO_MATH
 from distreg.model.layout import Site, effects_name
 from distreg.model.structure import Structure
 from distreg.priors import Resolved
@@ -40,8 +41,7 @@ def as_html(structure: Structure) -> str:
             sides = zip(("right", "center", "left", "left"), equation, strict=True)
             cells = (f'<td style="text-align:{side}">{escape(text)}</td>' for side, text in sides)
             rows.append(f"<tr>{''.join(cells)}</tr>")
-    # These classes keep a notebook from reading `$x_1$` in a name as mathematics.
-    return "\n".join(['<table class="distreg-model tex2jax_ignore mathjax_ignore">', *rows, "</table>"])
+    return "\n".join([f'<table class="distreg-model {NO_MATH}">', *rows, "</table>"])
 
 
 def sections(structure: Structure) -> dict[str, list[Equation]]:
@@ -56,10 +56,9 @@ def sections(structure: Structure) -> dict[str, list[Equation]]:
 
 def _likelihood(structure: Structure) -> Equation:
     full, family = structure.spec.full, structure.family
-    assert full.response is not None
     vectors = ("thresholds" if vector.kind != "simplex" else vector.name for vector in family.vectors)
     arguments = listing([*structure.spec.dpars, *vectors], _MOST_TERMS)
-    left = write_left(full.response, full.additions)
+    left = write_left(full.left, full.additions)
     return Equation(left, "~", f"{family.name}({arguments})", f"{len(structure.rows)} rows")
 
 

@@ -54,7 +54,7 @@ _OPERATORS: Functions = {
     **dict.fromkeys(("&", "&&"), lambda a, b: pt.neq(a, 0) & pt.neq(b, 0)),
     **dict.fromkeys(("|", "||"), lambda a, b: pt.neq(a, 0) | pt.neq(b, 0)),
 }
-_SIGNS: Functions = {"-": operator.neg, "+": lambda x: x, "!": lambda x: pt.eq(x, 0)}
+_SIGNS: Functions = {"-": lambda x: -x, "+": lambda x: x, "!": lambda x: pt.eq(x, 0)}
 _SAME_NAME = "expm1 log1p abs square sign sin cos tan sinh cosh tanh erf erfc softplus"
 _OF_ONE: Functions = {
     **{name: getattr(pt, name) for name in _SAME_NAME.split()},

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from distreg import limits
-from distreg.design import DesignSpec, GroupSpec
+from distreg.design import DesignSpec, GroupSpec, MonotonicSpec, SmoothSpec
 from distreg.errors import FormulaError, LimitError, listing
 from distreg.model.layout import (
     Block,
@@ -108,7 +108,10 @@ class _Builder:
             )
         populations.sort(key=lambda population: len(population.slots))  # Coarse ones are shaped first.
         return Layout(
-            *(tuple(part) for part in (self.names, self.entries, self.sites, self.orders)),  # type: ignore[arg-type]
+            names=tuple(self.names),
+            entries=tuple(self.entries),
+            sites=tuple(self.sites),
+            orders=tuple(self.orders),
             predictors=predictors,
             plain=plain,
             vectors=vectors,
@@ -133,7 +136,9 @@ class _Builder:
         return int(slots[0])
 
     def target(self, par: str, class_: str, coef: str = "", group: str = "", **more: Any) -> Target:
-        scope = {"nlpar": par} if par in self.spec.nlpars else {"dpar": "" if par == "mu" else par}
+        scope: dict[str, Any] = (
+            {"nlpar": par} if par in self.spec.nlpars else {"dpar": "" if par == "mu" else par}
+        )
         return Target(class_, coef, group, **scope, **more)
 
     def has_intercept(self, par: str) -> bool:
@@ -151,15 +156,15 @@ class _Builder:
             [self.coefficient(par, "b", design.columns[j], design.sds[j], j) for j in columns], int
         )
 
-    def unpenalized(self, par: str, smooth: Any) -> np.ndarray:
+    def unpenalized(self, par: str, smooth: SmoothSpec) -> np.ndarray:
         # These trade off against the penalised weights, so they range further than the curve itself.
         units = zip(smooth.linear_names, np.asarray(smooth.linear_sds) / 3, strict=True)
         return np.array([self.coefficient(par, "bs", name, unit) for name, unit in units], int)
 
-    def monotonic(self, par: str, term: Any) -> int:
+    def monotonic(self, par: str, term: MonotonicSpec) -> int:
         return self.coefficient(par, "bsp", term.label, term.steps / 3)
 
-    def steps(self, par: str, term: Any) -> np.ndarray:
+    def steps(self, par: str, term: MonotonicSpec) -> np.ndarray:
         slots = self.add(
             [f"{_prefix(par)}{term.label}1[{i + 1}]" for i in range(term.steps)], "simplex", "simo_"
         )
@@ -167,7 +172,7 @@ class _Builder:
         self.sites.append(Site(target, "simplex", slots, par))
         return slots
 
-    def smoothness(self, par: str, smooth: Any) -> np.ndarray:
+    def smoothness(self, par: str, smooth: SmoothSpec) -> np.ndarray:
         label = f"{_prefix(par)}{smooth.label}_1"
         target = self.target(par, "sds", smooth.term, lower=0.0)
         entry = Entry(f"sds_{label}", "smooth", f"sds({label})")

@@ -38,7 +38,7 @@ def read_rows(
     needed += left_variables(spec.full) if outcome else addition_variables(spec.full, outcome=False)
     optional = {name.name for name in grouping} - {name.name for name in needed} | upper_ends(spec.full)
     if not outcome and spec.family.kind == "multinomial":  # A count table's totals come from its counts.
-        needed += _known(data, variables(spec.full.response))
+        needed += _known(data, variables(spec.full.left))
     frame = select(data, [*needed, *grouping], drop_missing=False, optional=optional)
     known = dict(state)
     left = (
@@ -62,7 +62,9 @@ def build_rows(
     groups: Groups | None = None,
 ) -> Rows:
     columns = (spec.family.outcome(response) if outcome else {}) | spec.family.covariates(response)
-    built = {par: design.build(frame, groups=groups and groups[par]) for par, design in designs.items()}
+    built = {
+        par: design.build(frame, groups=groups[par] if groups else None) for par, design in designs.items()
+    }
     return Rows(frame.index, built, read_covariates(spec, frame, state), columns, outcome)
 
 
@@ -70,7 +72,7 @@ def upper_ends(formula: Formula) -> set[str]:
     """The column that holds the upper ends of censoring intervals, which the other rows may leave empty."""
     end = formula.additions.get("cens", {}).get("y2")
     others = variables(
-        formula.response,
+        formula.left,
         *(name for rhs in (formula.main, *formula.parts.values()) for name in rhs.variables()),
     )
     return {end.name} if isinstance(end, Name) and end not in others else set()
@@ -78,7 +80,7 @@ def upper_ends(formula: Formula) -> set[str]:
 
 def left_variables(formula: Formula) -> tuple[Name, ...]:
     additions = (name for outcome in (True, False) for name in addition_variables(formula, outcome=outcome))
-    return variables(formula.response, *additions)
+    return variables(formula.left, *additions)
 
 
 def _known(data: pd.DataFrame, names: Collection[Name]) -> list[Name]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distreg.design import Design, as_numbers, evaluate
+from distreg.design import Design, MonotonicRows, SmoothRows, as_numbers, evaluate
 from distreg.errors import DataError, listing
 from distreg.families import Columns, Response
-from distreg.formula import Call, Expr, Formula, Name, deparse, error_at, variables
+from distreg.formula import Expr, Formula, caption, error_at, variables
 from distreg.model.specification import Specification
 
 
@@ -30,17 +30,16 @@ class Rows:
     def take(self, positions: np.ndarray | slice) -> Rows:
         """Some of the rows. Group levels keep their numbers, even those that are left with no row."""
 
-        def pick[R](record: R, *fields: str) -> R:
-            arrays = {name: getattr(record, name, None) for name in fields}
-            taken = {name: array[positions] for name, array in arrays.items() if array is not None}
-            return record and replace(record, **taken)  # type: ignore[type-var]
+        def pick(array: np.ndarray | None) -> Any:
+            return None if array is None else array[positions]
 
         designs = {
-            par: replace(
-                pick(design, "matrix", "offset"),
-                groups=tuple(pick(group, "codes", "matrix") for group in design.groups),
-                smooths=tuple(pick(smooth, "linear", "penalized") for smooth in design.smooths),
-                monotonic=tuple(pick(term, "codes", "weight") for term in design.monotonic),
+            par: Design(
+                pick(design.matrix),
+                pick(design.offset),
+                tuple(g and replace(g, codes=pick(g.codes), matrix=pick(g.matrix)) for g in design.groups),
+                tuple(SmoothRows(pick(s.linear), pick(s.penalized)) for s in design.smooths),
+                tuple(MonotonicRows(pick(m.codes), pick(m.weight)) for m in design.monotonic),
             )
             for par, design in self.designs.items()
         }
@@ -60,21 +59,20 @@ def read_response(formula: Formula, frame: pd.DataFrame, state: dict[str, Any]) 
     def known(expr: Expr) -> bool:
         return all(name.name in frame for name in variables(expr))
 
-    assert formula.response is not None
-    left, values = formula.response, None
+    left, values = formula.left, None
     if known(left):
-        parts = left.args if isinstance(left, Call) and left.name == "cbind" else (left,)
+        parts = formula.left_parts
         values = pd.DataFrame({i: evaluate(part, frame, state).array for i, part in enumerate(parts)})
-        values = values.set_axis(frame.index).set_axis([_label(part) for part in parts], axis=1)
+        values = values.set_axis(frame.index).set_axis([caption(part) for part in parts], axis=1)
     additions = {
         name: {
-            key: evaluate(expr, frame, state).rename(_label(expr))
+            key: evaluate(expr, frame, state).rename(caption(expr))
             for key, expr in args.items()
             if known(expr)
         }
         for name, args in formula.additions.items()
     }
-    return Response(_label(left), frame.index, values, additions)
+    return Response(caption(left), frame.index, values, additions)
 
 
 def read_covariates(spec: Specification, frame: pd.DataFrame, state: dict[str, Any]) -> Columns:
@@ -92,7 +90,3 @@ def read_covariates(spec: Specification, frame: pd.DataFrame, state: dict[str, A
             )
         columns[text] = as_numbers(column, text)
     return columns
-
-
-def _label(expr: Expr) -> str:
-    return expr.name if isinstance(expr, Name) else deparse(expr)

@@ -102,7 +102,7 @@ class Specification:
                     f"{name} is fixed at {value:g}, but must lie between {p.lower:g} and {p.upper:g}."
                 )
         for name in self.nlpars:
-            if (rhs := self.linear.get(name)) and rhs == Linear("0", intercept=False, center=rhs.center):
+            if (own := self.linear.get(name)) and own == Linear("0", intercept=False, center=own.center):
                 raise FormulaError(
                     f"The formula of '{name}' has no terms. Write {name} ~ 1, or fix its value."
                 )

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -150,7 +151,7 @@ class Correlation:
         return times_exp(program, partial, log_length)
 
     def report(self, program: Program, cholesky: Affine, values: Affine) -> None:
-        pairs = enumerate(zip(*np.tril_indices(self.side, -1), strict=True))
+        pairs = enumerate((i, j) for i in range(self.side) for j in range(i))
         slot, left, right = np.array(
             [(n, packed(i, k), packed(j, k)) for n, (i, j) in pairs for k in range(j + 1)]
         ).T
@@ -183,7 +184,7 @@ def correlation_matrix(entries: np.ndarray, side: int) -> np.ndarray:
 def spans(supports: Sequence[Any], start: int = 0) -> list[slice]:
     """Consecutive slices, one of each part's size."""
     ends = start + np.cumsum([0, *(support.size for support in supports)])
-    return [slice(int(a), int(b)) for a, b in zip(ends, ends[1:], strict=False)]
+    return [slice(int(a), int(b)) for a, b in pairwise(ends)]
 
 
 def _beta_logits(program: Program, u: Affine, a: np.ndarray, b: np.ndarray) -> tuple[Affine, ...]:

@@ -26,6 +26,7 @@ from distreg.model.supports import (
     Increasing,
     Numbers,
     Simplex,
+    Support,
     correlation_matrix,
     packed,
     product,
@@ -115,7 +116,7 @@ class Unknowns:
             for i in free
             if layout.sites[i].role == "simplex"
         ]
-        self._spreads = [self.sds, *self.correlations.values()]
+        self._spreads: list[Support] = [self.sds, *self.correlations.values()]
         self._locations: list[Numbers | Increasing | Simplex] = [self.numbers, self.increasing, *simplexes]
         self.spread_slots = np.concatenate([support.slots for support in self._spreads])
         self.strands = [Strand(p, k) for p in layout.populations for k in range(len(p.sd))]

@@ -1,4 +1,7 @@
-"""Modules that are imported on first use, so that writing a prior costs no import."""
+"""Modules that are imported on first use, so that writing a prior costs no import.
+
+``lazy_loader.load`` will not do: it imports the parent of ``pytensor.tensor`` at once.
+"""
 
 from importlib import import_module
 from typing import Any

@@ -62,11 +62,10 @@ def resolve(
         if distribution is not None and distribution.is_constant:
             keys = keys[: keys.index(winner) + 1] if winner else ()  # A fixed value inherits no bounds.
         matched = [rows[key] for key in keys if key in rows]
-        bounded = [
-            next((row for row in matched if getattr(row, side) is not None), None) for side in ("lb", "ub")
-        ]
-        lb, ub = bounded[0].lb if bounded[0] else None, bounded[1].ub if bounded[1] else None
-        used.update([winner, *(row.key for row in bounded if row)])
+        low = next((row for row in matched if row.lb is not None), None)
+        high = next((row for row in matched if row.ub is not None), None)
+        lb, ub = low.lb if low else None, high.ub if high else None
+        used.update([winner, *(row.key for row in (low, high) if row)])
         resolved.append(_resolved(target, distribution, lb, ub, is_default=winner is None))
 
     if strict and (missing := [r.target for r in resolved if r.distribution is None]):

@@ -3,7 +3,8 @@ import pytest
 from scipy import special, stats
 
 from distreg.errors import DataError, FamilyError, FormulaError, LimitError
-from distreg.families import bind, mixture
+from distreg.families import bind
+from distreg.families.wrappers.mixture import mixture
 from distreg.formula import bf
 from distreg.kernels.pointwise import evaluate
 from tests.families.suite import Case, FamilySuite, response

@@ -12,8 +12,9 @@ import pytest
 from scipy import stats
 
 from distreg.errors import DataError, FamilyError, FormulaError
-from distreg.families import as_family, bind, brmsfamily, family_from_dict, family_to_dict, mixture
+from distreg.families import as_family, bind, brmsfamily, family_from_dict, family_to_dict
 from distreg.families.gaussian import Gaussian
+from distreg.families.wrappers.mixture import mixture
 from distreg.families.wrappers.trunc import Truncated
 from distreg.formula import bf
 from distreg.kernels.pointwise import differentiate, evaluate

@@ -19,6 +19,7 @@ from distreg.families.mpt.likelihood import LogTree
 from distreg.families.mpt.restrictions import RestrictionSpec, as_texts
 from distreg.families.mpt.tree import Forest, Naming, as_rows, grow
 from distreg.formula import Formula, Linear, Nonlinear
+from distreg.markup import NO_MATH
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -238,8 +239,7 @@ class Mpt(Family):
         with pd.option_context("display.max_colwidth", None):
             table = self._table().to_html(index=False, justify="left")
         notes = "".join(f"<p>{escape(note)}</p>" for note in self._notes())
-        # The classes keep a notebook from typesetting a label such as $x$.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{notes}</div>'
+        return f'<div class="{NO_MATH}">{table}{notes}</div>'
 
 
 def mpt(

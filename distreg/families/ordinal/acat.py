@@ -5,7 +5,8 @@ import math
 from pytensor.tensor import TensorVariable
 
 from distreg.families.base import Values, tensors
-from distreg.families.ordinal.base import Ordinal, discriminated, if_present, pick
+from distreg.families.ordinal.base import Ordinal, discriminated, if_present
+from distreg.families.outcomes import choose
 from distreg.kernels import special
 
 
@@ -16,7 +17,7 @@ class Acat(Ordinal):
 
     def log_density(self, x: Values) -> TensorVariable:
         scores = self._scores(x)
-        return self.guard(x, pick(scores, *tensors(x, "y")) - special.logsumexp(scores))
+        return self.guard(x, choose(x["y"], scores) - special.logsumexp(scores))
 
     def log_probabilities(self, x: Values) -> list[TensorVariable]:
         scores = self._scores(x)

@@ -1,9 +1,8 @@
 """What the ordinal families share: thresholds in place of an intercept, and a discrimination."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -14,7 +13,9 @@ from distreg.families import scales
 from distreg.families.additions import require
 from distreg.families.base import Columns, Family, Parameter, Response, Scale, Values, Vector
 from distreg.families.links import Link, get_link
+from distreg.families.numeric import numeric
 from distreg.families.ordinal import coding
+from distreg.families.outcomes import draw_category
 from distreg.kernels import special
 
 if TYPE_CHECKING:
@@ -117,12 +118,8 @@ class Ordinal(Family):
         return [pt.exp(value) for value in self.log_probabilities(x)]
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
-        from distreg.families.numeric import numeric
-
         x = {name: x[name] for name in ("mu", "disc", "thres", "thres_count") if name in x}
-        totals = np.cumsum(numeric(self.mean, x)(x), axis=0)
-        u = rng.random(shape) * totals[-1]  # the rounded total, so that no draw passes the last category
-        return {"y": sum((u >= total for total in totals[:-1]), np.zeros(shape))}
+        return {"y": draw_category(rng, numeric(self.mean, x)(x), shape)}
 
 
 def count(x: Values) -> Any:
@@ -143,9 +140,3 @@ def if_present(x: Values, k: int, yes: Any, no: Any) -> TensorVariable:
     if "thres_count" not in x or k <= 1:
         return special.as_tensor(yes)
     return special.where(special.as_tensor(x["thres_count"]) >= k, yes, no)
-
-
-def pick(values: Sequence[Any], index: TensorVariable) -> TensorVariable:
-    """values[index], or the nearest end for an index outside the list."""
-    first = special.as_tensor(values[0])
-    return reduce(lambda held, k: special.where(index >= k, values[k], held), range(1, len(values)), first)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distreg.errors import DataError, LimitError, listing
+from distreg.families import outcomes
 from distreg.families.additions import argument, numbers, require
 from distreg.families.base import Response
 from distreg.families.support import Support, read_numbers, rows_holding, single_column
@@ -24,7 +25,7 @@ RANKS = Support(
 def learn_coding(response: Response, family: str) -> dict[str, Any]:
     """The response's `levels` (None for numbers), the `groups` (None without any), and their `counts`."""
     given = response.additions.get("thres", {})
-    groups = [_text(level) for level in _used_levels(given["gr"])] if "gr" in given else None
+    groups = list(dict.fromkeys(map(outcomes.label, _used_levels(given["gr"])))) if "gr" in given else None
     group = group_codes(response, groups)
     levels = None if response.values is None else _levels(response, family)
     if "x" in given:
@@ -47,7 +48,7 @@ def category_codes(response: Response, levels: Sequence[Any] | None, family: str
     if levels is None:
         return read_numbers(response, RANKS, family) - 1
     column = single_column(response, family)
-    codes = _positions(column, [_text(level) for level in levels])
+    codes = outcomes.positions(column, [outcomes.label(level) for level in levels])
     if (unknown := codes < 0).any():
         raise DataError(
             f"The categories of '{response.label}' are {listing(levels, 20)}, but it has others in "
@@ -61,7 +62,7 @@ def group_codes(response: Response, groups: Sequence[str] | None) -> np.ndarray:
     if groups is None:
         return np.zeros(len(response.index), dtype=np.int64)
     column = argument(response, "thres", "gr")
-    codes = _positions(column, groups)
+    codes = outcomes.positions(column, groups)
     if (unknown := codes < 0).any():
         raise DataError(
             f"thres(gr=) has thresholds for {listing(groups)}, but none for {rows_holding(column, unknown)}. "
@@ -130,14 +131,3 @@ def _largest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 def _used_levels(column: pd.Series) -> list[Any]:
     return column.astype("category").cat.remove_unused_categories().cat.categories.tolist()
-
-
-def _positions(column: pd.Series, labels: Sequence[str]) -> np.ndarray:
-    """Where each value stands among the labels, whatever the column's type; -1 if nowhere."""
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    places = {label: place for place, label in enumerate(labels)}
-    return np.array([places.get(_text(value), -1) for value in distinct.tolist()], dtype=np.int64)[codes]
-
-
-def _text(level: Any) -> str:
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)

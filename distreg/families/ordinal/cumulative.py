@@ -6,7 +6,8 @@ import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
 from distreg.families.base import Values, tensors
-from distreg.families.ordinal.base import SYMMETRIC_LINKS, Ordinal, count, discriminated, if_present, pick
+from distreg.families.ordinal.base import SYMMETRIC_LINKS, Ordinal, count, discriminated, if_present
+from distreg.families.outcomes import choose
 from distreg.kernels import special
 from distreg.kernels.special import where
 
@@ -21,7 +22,7 @@ class Cumulative(Ordinal):
 
     def log_density(self, x: Values) -> TensorVariable:
         (y,) = tensors(x, "y")
-        below, above = pick(x["thres"], y - 1), pick(x["thres"], y)
+        below, above = choose(y - 1, x["thres"]), choose(y, x["thres"])
         return self.guard(x, self._log_between(x, below, above, y < 1, y >= count(x)))
 
     def log_probabilities(self, x: Values) -> list[TensorVariable]:

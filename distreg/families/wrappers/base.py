@@ -72,8 +72,7 @@ class Wrapper(Family):
         return self.inner.scales(columns)
 
     def threshold_starts(self, columns: Columns) -> list[np.ndarray]:
-        """Those of an ordinal family."""
-        return self.inner.threshold_starts(columns)  # type: ignore[attr-defined]
+        return self.inner.threshold_starts(columns)
 
     def default_priors(self) -> Sequence[DefaultPrior]:
         return self.inner.default_priors()
@@ -123,6 +122,6 @@ def _gate(active: TensorVariable, value: Any) -> Any:
         return [_gate(active, item) for item in value]
     if not isinstance(value, TensorVariable):
         return value
-    known = (getattr(value.tag, name, None) for name in ("log", "log1m"))
+    known = special.known_logs(value)
     logs = (None if log is None else special.where(active, log, math.log(0.5)) for log in known)
     return special.with_logs(special.where(active, value, 0.5), *logs)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pytensor.tensor as pt
@@ -11,15 +11,14 @@ from pytensor.tensor import TensorVariable
 
 from distreg.errors import DataError, FamilyError, FormulaError, LimitError, listing
 from distreg.families.base import Columns, DefaultPrior, Family, Parameter, Response, Scale, Values, Vector
+from distreg.families.numeric import numeric
 from distreg.families.registry import as_family
 from distreg.families.support import Support
 from distreg.families.wrappers.base import rows
 from distreg.families.wrappers.intervals import log_tails
+from distreg.formula import Formula, Linear, Nonlinear
 from distreg.kernels import special
 from distreg.limits import MAX_COMPONENTS
-
-if TYPE_CHECKING:
-    from distreg.formula import Formula, Linear, Nonlinear
 
 
 def mixture(
@@ -98,7 +97,7 @@ class Mixture(Family):
 
     def predictors(self, formula: Formula) -> dict[str, Linear | Nonlinear]:
         heirs = [name for name in self._means if name not in formula.parts and name not in formula.fixed]
-        if not heirs and not getattr(formula.main, "is_constant", False):
+        if not heirs and not (isinstance(formula.main, Linear) and formula.main.is_constant):
             raise FormulaError(
                 f"Each of {listing(self._means)} has its own formula or value, so the main right-hand side "
                 f"'{formula.main.text}' would be ignored. Replace it with 1."
@@ -180,8 +179,6 @@ class Mixture(Family):
         return {name: pt.exp(w) for name, w in zip(self._thetas, self.log_weights(x), strict=True)}
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
-        from distreg.families.numeric import numeric
-
         given = {name: x[name] for name in self._given or ["theta"]}
         weights = numeric(self.log_weights, given)(given)
         chosen = np.argmax([weight + rng.gumbel(size=shape) for weight in weights], axis=0)
@@ -215,8 +212,10 @@ class Mixture(Family):
 
     def _is_ordered(self, formula: Formula) -> bool:
         sides = self.predictors(formula)
-        centred = (getattr(sides.get(m), "intercept", False) and sides[m].center for m in self._means)  # type: ignore[union-attr]
-        possible = all(centred)
+        possible = all(
+            isinstance(side, Linear) and side.intercept and side.center
+            for side in map(sides.get, self._means)
+        )
         if self.order and not possible:
             raise FormulaError(
                 f"order='mu' needs an ordinary intercept in each of {listing(self._means)}. Add one, or "

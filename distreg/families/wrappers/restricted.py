@@ -1,5 +1,6 @@
 """Exact draws from a family within an interval, however little of its mass lies there."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,6 @@ def _take(value: Any, shape: tuple[int, ...], index: np.ndarray) -> Any:
     """The entries at some flat positions of an array, or of each array in a list or mapping."""
     if isinstance(value, list):
         return [_take(item, shape, index) for item in value]
-    if hasattr(value, "items"):
+    if isinstance(value, Mapping):
         return {name: _take(item, shape, index) for name, item in value.items()}
     return np.broadcast_to(value, shape).flat[index]

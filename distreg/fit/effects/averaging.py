@@ -50,9 +50,8 @@ class Averager:
             raise DataError("The data have no rows.")
         self.codes, self.cells = _cells(data, by)
         self.weights = _weights(data, weights)
-        assert structure.spec.full.response is not None
         is_table = structure.family.kind == "multinomial"
-        self._counts = [name.name for name in variables(structure.spec.full.response)] if is_table else []
+        self._counts = [name.name for name in variables(structure.spec.full.left)] if is_table else []
         wanted = [Name(name) for name in (*self.predictors.names, *self._counts) if name in data]
         self.frame = select(data, wanted, drop_missing=False, optional=[name.name for name in wanted])
 

@@ -154,8 +154,7 @@ def _evaluation(
     frame, reader = grid, structure
     if is_table and "tree" not in additions and len(getattr(spec.family.base, "trees", ())) > 1:
         # A row that holds several trees takes no trials(), and its totals come from its counts.
-        assert spec.full.response is not None
-        frame = with_columns(grid, {name.name: 1 for name in variables(spec.full.response)})
+        frame = with_columns(grid, {name.name: 1 for name in variables(spec.full.left)})
     elif single and (is_table or "trials" in additions):
         formula = replace(spec.formula, additions=additions | {"trials": {"x": Literal(1.0)}})
         reader = replace(structure, spec=replace(spec, formula=formula))

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import pandas as pd
 
+from distreg.arguments import check_probability
 from distreg.errors import ArgumentError, warn
 from distreg.fit.describe import describe
 from distreg.fit.effects.claims import Claim, known_names, read_claim
@@ -65,8 +65,7 @@ def hypothesis(
     ['*']
     """
     require_fit(fit, "hypothesis")
-    if not (isinstance(alpha, Real) and 0 < alpha < 0.5):
-        raise ArgumentError(f"alpha must lie between 0 and 0.5, such as 0.05, not {alpha!r}.")
+    check_probability("alpha", alpha, 0.05, below=0.5)
     given: Any = hypothesis.values() if isinstance(hypothesis, Mapping) else hypothesis
     texts = list(given) if pd.api.types.is_list_like(given) else [given]
     if not texts or not all(isinstance(text, str) for text in texts):

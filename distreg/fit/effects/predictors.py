@@ -11,22 +11,13 @@ import numpy as np
 import pandas as pd
 
 from distreg.design import label, select
+from distreg.design.functions import FACTOR_CALLS
 from distreg.errors import ArgumentError, listing, suggestion
 from distreg.fit.groups import ReFormula, kept_effects, kept_terms
 from distreg.formula import Binary, Call, Expr, Linear, Name, Nonlinear, variables, walk
 from distreg.model.specification import Specification, addition_variables
 from distreg.model.structure import Structure
 
-_FACTOR_CALLS = {
-    "factor",
-    "as.factor",
-    "ordered",
-    "as.ordered",
-    "relevel",
-    "C",
-    "interaction",
-    "as.character",
-}
 _STEP_CALLS = {"round", "floor", "ceiling", "trunc", "sign", "step", "as.integer", "as.logical"}
 
 
@@ -155,7 +146,7 @@ class Predictors:
         jumps: list[Expr] = []
         for node in (n for par in spec.predictors for expr in self._expressions(par) for n in walk(expr)):
             match node:
-                case Call(name=name) if name in _FACTOR_CALLS:
+                case Call(name=name) if name in FACTOR_CALLS:
                     factors += node.children
                     discrete.append(node)
                 case Binary(op="==" | "!=" | "%in%"):

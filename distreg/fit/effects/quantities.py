@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from distreg.errors import ArgumentError, listing, suggestion
+from distreg.arguments import check_choice
+from distreg.errors import ArgumentError, listing
 from distreg.fit.evaluation import Evaluation, has_categories
 from distreg.fit.prediction import outcome_arrays
-from distreg.formula import Name, deparse, variables
+from distreg.formula import caption, variables
 from distreg.model.rows import Rows
 from distreg.model.structure import Structure
 
@@ -35,8 +36,7 @@ class Quantity:
     ) -> Self:
         """Check the arguments that choose a quantity."""
         family, parameter = structure.family, nlpar if dpar is None else dpar
-        if not isinstance(method, str) or method not in METHODS:
-            raise ArgumentError(f"method cannot be {method!r}. {suggestion(str(method), METHODS)}")
+        check_choice("method", method, METHODS)
         if None not in (dpar, nlpar) or not isinstance(parameter, str | None):
             raise ArgumentError(f"Name one parameter, with dpar= or nlpar=, not {dpar=} and {nlpar=}.")
         if method == "posterior_linpred" and parameter is None:
@@ -71,9 +71,7 @@ class Quantity:
             linked = self.method == "posterior_linpred" and par and name in spec.predictors
             link = par.link.name if par and linked else "identity"
             return self.parameter if link == "identity" else f"{link}({self.parameter})"
-        assert spec.full.response is not None
-        response = spec.full.response
-        text = response.name if isinstance(response, Name) else deparse(response)
+        text = caption(spec.full.left)
         if self.categories:
             return "Probability" if spec.family.kind == "multinomial" else f"P({text})"
         return text

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distreg.design.columns import arrow_categorical
 from distreg.design.factors import label
 
 type Packed = dict[str, Any]
@@ -49,8 +50,8 @@ class Packer:
         dtype, values = column.dtype, column.array
         if isinstance(dtype, np.dtype) and dtype.kind in "biufcmM":
             return self.array(column.to_numpy())
-        if isinstance(dtype, pd.ArrowDtype) and dtype.type is pd.CategoricalDtype.type:
-            values = values.__arrow_array__().to_pandas().array  # type: ignore[attr-defined]
+        if (declared := arrow_categorical(column)) is not None:
+            values = declared
         if isinstance(values, pd.Categorical) and _keeps_distinct(values.categories):
             levels, codes = self.index(values.categories), self.array(values.codes)
             return {"kind": "factor", "levels": levels, "codes": codes, "ordered": bool(values.ordered)}

@@ -64,9 +64,8 @@ def _same(stored: Any, current: Any) -> bool:
 
 def _same_data(stored: pd.DataFrame, structure: Structure) -> bool:
     full, data = structure.spec.full, structure.data
-    assert full.response is not None
     names = (
-        *variables(full.response, *addition_variables(full, outcome=True)),
+        *variables(full.left, *addition_variables(full, outcome=True)),
         *addition_variables(full, outcome=False),
         *predictor_variables(full, structure.family, set(data.columns)),
     )
