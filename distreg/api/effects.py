@@ -12,8 +12,7 @@ from distreg.fit.effects import smooths as smooth_terms
 from distreg.fit.effects.grids import Effect
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.groups import ReFormula
-from distreg.fit.posterior import Posterior, warn_if_unconverged
-from distreg.fit.tables import require_fit
+from distreg.fit.posterior import Posterior, require_fit, warn_if_unconverged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from distreg.api.fit import Fit
 from distreg.api.model import Model
+from distreg.arguments import check_probability
 from distreg.compare import calibration, recovery
 from distreg.errors import ArgumentError, suggestion
 from distreg.fit.evaluation import generator
@@ -134,8 +134,7 @@ def calibrate(
         With ``.passed``, ``.failed``, ``.ranks``, ``.unconverged`` and ``.plot()``.
     """
     structure, settings, rng = _structure(model), _settings(sampler, executor), generator(seed)
-    if not (isinstance(level, Real) and 0 < level < 0.5):
-        raise ArgumentError(f"level is the chance of a false alarm, such as 0.01, not {level!r}.")
+    check_probability("level, the chance of a false alarm,", level, 0.01, below=0.5)
     if settings.chains * (settings.draws or DRAWS) < calibration.THINNED:
         raise ArgumentError(f"Ranking takes {calibration.THINNED} draws of each fit. Ask for more draws.")
     if alter is not None and not callable(alter):

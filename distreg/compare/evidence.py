@@ -8,9 +8,9 @@ import numpy as np
 
 from distreg.compare.bridge import log_normalizer
 from distreg.compare.observed import Observed, match_rows
-from distreg.compare.refitting import fit_problems, generator_for, require_fit
+from distreg.compare.refitting import fit_problems, generator_for
 from distreg.errors import ArgumentError, ConvergenceWarning, PriorError, warn
-from distreg.fit.posterior import Posterior
+from distreg.fit.posterior import Posterior, require_posterior
 from distreg.model.structure import Structure
 from distreg.priors import Resolved
 from distreg.sampling.tuning import Tuner
@@ -137,7 +137,7 @@ def bayes_factor(
 
 
 def _require_evidence(fit: Posterior, function: str) -> None:
-    require_fit(fit, function)
+    require_posterior(fit, function)
     if flat := dict.fromkeys(p.target.key.call() for p in fit.structure.priors if p.distribution.is_flat):
         advice = "A model with a flat prior has no marginal likelihood. Fit it again with proper priors here:"
         raise PriorError("\n  ".join([advice, *flat]))

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from distreg.compare.observed import Observed
-from distreg.compare.refitting import fit_problems, generator_for, guide_of, refit, require_fit
+from distreg.compare.refitting import fit_problems, generator_for, guide_of, refit
 from distreg.compare.results import Kfold
 from distreg.compare.scoring import make_units, score
 from distreg.design import is_missing
-from distreg.errors import ArgumentError, ConvergenceWarning, DataError, listing, suggestion, warn
-from distreg.fit.posterior import Posterior
+from distreg.errors import ArgumentError, ConvergenceWarning, DataError, listing, warn
+from distreg.fit.cells import column_name
+from distreg.fit.posterior import Posterior, require_posterior
 from distreg.sampling.settings import whole_number
 
 _MOST_ERROR = 0.5
@@ -60,7 +61,7 @@ def kfold(
     >>> round(kfold(fit, folds=[1] * 20 + [2] * 20).elpd_kfold)
     -23
     """
-    require_fit(fit, "kfold")
+    require_posterior(fit, "kfold")
     structure, rng = fit.structure, generator_for(fit, seed)
     members, labels = _members(structure.data, group)
     name = None if group is None else str(labels.name)
@@ -95,11 +96,7 @@ def kfold(
 
 
 def _column(data: pd.DataFrame, name: object, argument: str) -> pd.Series:
-    if not isinstance(name, str) or name not in data:
-        raise ArgumentError(
-            f"{argument} must name a column of the fit's data, not {name!r}. "
-            f"{suggestion(str(name), map(str, data.columns))}"
-        )
+    name = column_name(data, name, argument)
     if (missing := np.asarray(is_missing(data[name]))).any():
         raise DataError(
             f"'{name}' is missing in rows {listing(data.index[missing])}. Give every row a value."

@@ -8,12 +8,12 @@ import pandas as pd
 from distreg.compare.matching import Matcher
 from distreg.compare.observed import Observed
 from distreg.compare.psis import k_threshold, psis_loo
-from distreg.compare.refitting import fit_problems, generator_for, refit, require_fit
+from distreg.compare.refitting import fit_problems, generator_for, refit
 from distreg.compare.results import Loo
 from distreg.compare.scoring import level_codes, make_units, row_log_lik
 from distreg.errors import ArgumentError, ConvergenceWarning, listing, warn
 from distreg.fit.evaluation import Evaluation
-from distreg.fit.posterior import Posterior
+from distreg.fit.posterior import Posterior, require_posterior
 from distreg.model.rowwise import Rowwise, log_density, row_kinds
 
 _CHUNK = 4_000_000
@@ -57,7 +57,7 @@ def loo(
     >>> round(loo(fit).elpd_loo)
     -24
     """
-    require_fit(fit, "loo")
+    require_posterior(fit, "loo")
     for name, flag in {"moment_match": moment_match, "reloo": reloo}.items():
         if not isinstance(flag, bool | np.bool_):
             raise ArgumentError(

@@ -133,7 +133,7 @@ def _gather(
                 "Unpack a list with * and a dict with **, and give options such as moment_match to loo()."
             )
         if isinstance(model, Posterior):
-            require_posterior(model, f"{function}()")
+            require_posterior(model, function)
     if len(given) < 2:
         raise ArgumentError(f"{function}() needs two or more models, as in {function}(a=fit1, b=fit2).")
     results = {name: estimate_loo(m) if isinstance(m, Posterior) else m for name, m in given.items()}

@@ -8,23 +8,14 @@ import numpy as np
 
 from distreg.compare.executing import run_all
 from distreg.compare.scoring import Unit, score
-from distreg.errors import ArgumentError, listing
-from distreg.fit.posterior import Posterior, convergence_message, require_posterior
+from distreg.errors import listing
+from distreg.fit.posterior import Posterior, convergence_message
 from distreg.model.structure import Structure
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.run import sample
 from distreg.sampling.settings import Settings, whole_number
 
 _GUIDES = 48
-
-
-def require_fit(fit: object, function: str) -> None:
-    if not isinstance(fit, Posterior):
-        raise ArgumentError(
-            f"{function}() takes a fitted model, not a {type(fit).__name__}. "
-            "Pass what brm() or Model.fit() returns."
-        )
-    require_posterior(fit, f"{function}()")
 
 
 def fit_problems(fit: Posterior) -> tuple[str, ...]:

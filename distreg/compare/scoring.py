@@ -7,6 +7,7 @@ import numpy as np
 
 from distreg.compare.marginal import marginal_log_lik
 from distreg.compare.psis import log_mean_exp
+from distreg.fit.groups import block_rows
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Rowwise, log_density
 from distreg.model.structure import Structure
@@ -26,12 +27,7 @@ class Unit:
 
 def level_codes(structure: Structure) -> dict[int, np.ndarray]:
     """For each block of group effects, the level of each row."""
-    return {
-        block: term.codes
-        for par, predictor in structure.layout.predictors.items()
-        for (block, _), term in zip(predictor.groups, structure.rows.designs[par].groups, strict=True)
-        if term is not None
-    }
+    return {block: term.codes for block, term in block_rows(structure, structure.rows).items()}
 
 
 def make_units(structure: Structure, members: np.ndarray) -> list[Unit]:

@@ -1,4 +1,4 @@
-"""A family's expressions on arrays, for the samplers that need them."""
+"""A family's expressions on arrays, for whatever needs their numbers outside a model."""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from distreg.errors import ArgumentError, DataError, listing, suggestion
-from distreg.fit.describe import describe
 
 type By = str | Sequence[str] | None
 
@@ -20,6 +19,17 @@ def column_names(by: By) -> list[str] | None:
     if not all(isinstance(name, str) for name in names):
         raise ArgumentError(f'by must name a column or list several, as in by="group", not {by!r:.80}.')
     return list(dict.fromkeys(map(str, names)))
+
+
+def column_name(data: pd.DataFrame, name: object, argument: str) -> str:
+    """The value of an argument that must name a column."""
+    if not isinstance(name, str) or name not in data:
+        shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
+        raise ArgumentError(
+            f"{argument} must name a column of the data, not {shown}. "
+            f"{suggestion(str(name), map(str, data.columns))}"
+        )
+    return name
 
 
 def cells(data: pd.DataFrame, names: Sequence[str]) -> tuple[np.ndarray, pd.DataFrame]:
@@ -57,11 +67,30 @@ def ordered_index(*parts: pd.DataFrame | Mapping[str, Any]) -> pd.MultiIndex:
     return pd.MultiIndex(levels, codes, names=names)
 
 
-def labelled_table(
-    draws: np.ndarray, index: pd.Index, prob: float, robust: bool = False, summary: bool = True
-) -> pd.DataFrame:
-    """Draws of the shape (chain, draw, labels), summarised in a row for each label, or as columns."""
-    if summary:
-        return describe(draws, prob=prob, robust=robust).set_axis(index)
-    rows = pd.MultiIndex.from_product([range(n) for n in draws.shape[:2]], names=["chain", "draw"])
-    return pd.DataFrame(draws.reshape(len(rows), -1), rows, index)
+def group_codes(frame: pd.DataFrame, group: By) -> tuple[np.ndarray, pd.Index]:
+    """Each row's group, and the groups in order. A missing value is a group of its own."""
+    names = list(group) if isinstance(group, list | tuple) else [] if group is None else [group]
+    if not names:
+        return np.zeros(len(frame), dtype=int), pd.Index([""])
+    columns, wanted = (
+        list(frame.columns),
+        dict.fromkeys(column_name(frame, name, "A grouping") for name in names),
+    )
+    keys = frame.take([columns.index(name) for name in wanted], axis=1).reset_index(drop=True)
+    grouped = keys.groupby(list(keys.columns), dropna=False, observed=True)
+    return grouped.ngroup().to_numpy(), grouped.size().index
+
+
+def group_labels(groups: pd.Index) -> list[str]:
+    """Such as "person = 3, rotate = 50"; one empty label where there is no grouping."""
+    if groups.names == [None]:
+        return [""]
+    keys = groups.to_frame(index=False).astype(object).itertuples(index=False, name=None)
+    return [
+        ", ".join(f"{name} = {value}" for name, value in zip(groups.names, key, strict=True)) for key in keys
+    ]
+
+
+def group_keys(groups: pd.Index) -> list[str]:
+    """Such as "3, 50"."""
+    return [", ".join(map(str, key)) if groups.nlevels > 1 else str(key) for key in groups]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from distreg.fit.describe import describe
-from distreg.fit.posterior import Posterior, warn_if_unconverged
-from distreg.fit.tables import draws_frame, require_fit
+from distreg.fit.posterior import Posterior, require_fit, warn_if_unconverged
+from distreg.fit.tables import labelled_table
 from distreg.model.layout import Layout, Population
+from distreg.model.supports import correlation_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,9 +142,7 @@ class _Tables:
         return cls(summary, prob, robust)
 
     def vector(self, values: np.ndarray, labels: Sequence[str] | pd.Index) -> pd.DataFrame:
-        if not self.summary:
-            return draws_frame(values, pd.Index(labels))
-        return describe(values, prob=self.prob, robust=self.robust).set_axis(pd.Index(labels))
+        return labelled_table(values, pd.Index(labels), self.prob, self.robust, self.summary)
 
     def matrix(self, columns: Mapping[str, np.ndarray], labels: pd.Index) -> pd.DataFrame:
         return pd.concat({name: self.vector(values, labels) for name, values in columns.items()}, axis=1)
@@ -166,10 +164,8 @@ def _correlations(fit: Posterior, populations: Sequence[Population]) -> np.ndarr
     size, start = sum(len(population.sd) for population in populations), 0
     cor = np.tile(np.eye(size), (*fit.values.shape[:2], 1, 1))
     for population in populations:
+        span = slice(start, start := start + len(population.sd))
         if population.cor is not None:
-            i, j = np.add(np.tril_indices(len(population.sd), -1), start)
-            cor[..., i, j] = cor[..., j, i] = fit.values[
-                ..., fit.structure.layout.sites[population.cor].slots
-            ]
-        start += len(population.sd)
+            entries = fit.values[..., fit.structure.layout.sites[population.cor].slots]
+            cor[..., span, span] = correlation_matrix(entries, len(population.sd))
     return cor

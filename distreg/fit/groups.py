@@ -1,7 +1,6 @@
 """Which group effects a prediction uses: the fitted ones, none, or those of new levels."""
 
 import math
-from collections.abc import Mapping
 from typing import Literal, get_args
 
 import numpy as np
@@ -62,6 +61,16 @@ def kept_terms(structure: Structure, kept: list[np.ndarray]) -> Groups:
     }
 
 
+def block_rows(structure: Structure, rows: Rows) -> dict[int, GroupRows]:
+    """For each block, one of its terms on these rows. They all agree on each row's level."""
+    return {
+        block: term
+        for par, predictor in structure.layout.predictors.items()
+        for (block, _), term in zip(predictor.groups, rows.designs[par].groups, strict=True)
+        if term is not None
+    }
+
+
 def extend_effects(
     structure: Structure,
     values: np.ndarray,
@@ -74,12 +83,7 @@ def extend_effects(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The values, followed by the effects of new levels and a 0, and each block's table of slots in them."""
     check_choice("sample_new_levels", sample_new_levels, get_args(NewLevels))
-    built: Mapping[int, GroupRows] = {
-        block: term
-        for par, predictor in structure.layout.predictors.items()
-        for (block, _), term in zip(predictor.groups, rows.designs[par].groups, strict=True)
-        if term is not None and term.new_levels
-    }
+    built = {b: term for b, term in block_rows(structure, rows).items() if term.new_levels}
     parts, tables, size = [values], [], values.shape[-1]
     seeds: dict[str, int] = {}  # One new person borrows all their effects from the same old one.
     for b, block in enumerate(structure.layout.blocks):

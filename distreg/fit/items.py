@@ -9,9 +9,10 @@ import pandas as pd
 from distreg.design import Design, GroupRows
 from distreg.errors import ArgumentError, listing
 from distreg.families.irt import Irt
-from distreg.fit.cells import cells, labelled_table, ordered_index
+from distreg.fit.cells import cells, ordered_index
 from distreg.fit.evaluation import Evaluation
 from distreg.fit.posterior import Posterior, warn_if_unconverged
+from distreg.fit.tables import labelled_table
 
 _LABELS = {"alpha": "discrimination", "guess": "guess", "lapse": "lapse"}
 

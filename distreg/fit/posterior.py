@@ -51,10 +51,18 @@ class Posterior:
         )
 
 
+def require_fit(fit: object, caller: str) -> None:
+    if not isinstance(fit, Posterior):
+        raise ArgumentError(
+            f"{caller}() takes a fitted model, as brm() returns it, not {type(fit).__name__}."
+        )
+
+
 def require_posterior(fit: Posterior, caller: str) -> None:
+    require_fit(fit, caller)
     if fit.is_prior:
         raise ArgumentError(
-            f"{caller} needs draws from the posterior, but these come from sample_prior(). "
+            f"{caller}() needs draws from the posterior, but these come from sample_prior(). "
             "Pass the result of brm() or Model.fit()."
         )
 

@@ -11,6 +11,7 @@ import pandas as pd
 from distreg.fit.describe import describe
 from distreg.fit.posterior import Posterior, convergence_message
 from distreg.fit.tables import entry_mixing
+from distreg.fit.trees import summary_lines
 from distreg.markup import NO_MATH
 
 _SECTIONS = {
@@ -118,7 +119,7 @@ def summary(fit: Posterior, *, prob: float = 0.95, robust: bool = False) -> Summ
         for section, title in _SECTIONS.items()
         for group, rows in slots[section].items()
     )
-    notes = (*_tree_lines(fit), *fit.diagnostics.notes)
+    notes = (*summary_lines(fit), *fit.diagnostics.notes)
     return Summary(_header(fit), sections, notes, convergence_message(fit.diagnostics))
 
 
@@ -145,14 +146,6 @@ def _header(fit: Posterior) -> dict[str, str]:
         "Data": f"(Number of observations: {len(fit.structure.rows)})",
         "Draws": origin,
     }
-
-
-def _tree_lines(fit: Posterior) -> list[str]:
-    if fit.family.base.registered_as != "mpt":
-        return []
-    from distreg.fit.trees import summary_lines  # off the path of other families
-
-    return summary_lines(fit)
 
 
 def _cells(table: pd.DataFrame) -> list[list[str]]:

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from distreg.errors import ArgumentError
 from distreg.fit.describe import describe
 from distreg.fit.memo import once_per_fit
 from distreg.fit.posterior import Posterior
@@ -47,9 +46,11 @@ def draws_frame(values: np.ndarray, columns: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(values.reshape(len(index), len(columns)), index, columns, copy=True)
 
 
-def require_fit(fit: object, caller: str) -> None:
-    if not isinstance(fit, Posterior):
-        raise ArgumentError(f"{caller}() takes a fit, as brm() returns it, not {type(fit).__name__}.")
+def labelled_table(
+    draws: np.ndarray, index: pd.Index, prob: float, robust: bool = False, summary: bool = True
+) -> pd.DataFrame:
+    """Draws of the shape (chain, draw, labels), summarised in a row for each label, or as columns."""
+    return describe(draws, prob=prob, robust=robust).set_axis(index) if summary else draws_frame(draws, index)
 
 
 @once_per_fit

@@ -11,9 +11,10 @@ import pandas as pd
 
 from distreg.errors import ArgumentError, DataError, listing
 from distreg.families.mpt import Mpt
-from distreg.fit.cells import By, cells, column_names, labelled_table, ordered_index
+from distreg.fit.cells import By, cells, column_names, ordered_index
 from distreg.fit.evaluation import Evaluation, generator
 from distreg.fit.posterior import Posterior, warn_if_unconverged
+from distreg.fit.tables import labelled_table
 from distreg.fit.trees import tree_family
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Rowwise, log_density, row_kinds

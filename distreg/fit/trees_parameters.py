@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
-from scipy.special import ndtri
 
 from distreg.design import as_frame, select
 from distreg.design.functions import FACTOR_CALLS
 from distreg.errors import ArgumentError, DataError, listing, suggestion
-from distreg.fit.cells import By, cells, column_names, labelled_table, ordered_index
+from distreg.fit.cells import By, cells, column_names, ordered_index
 from distreg.fit.evaluation import NamedParameter
 from distreg.fit.posterior import Posterior, warn_if_unconverged
+from distreg.fit.quadrature import grid_nodes
+from distreg.fit.tables import labelled_table
 from distreg.fit.trees import tree_family
 from distreg.formula import Call, Expr, Name, variables
 from distreg.kernels.compiled import Compiled
@@ -245,7 +245,7 @@ class _Integrand:
             return np.column_stack([median, median])
         # However many effects there are, k predictors can only move in k directions.
         directions, lengths, _ = np.linalg.svd(np.stack([loadings[key] for key in varying], axis=1), False)
-        nodes, weights = _normal_rule(lengths.shape[1])
+        nodes, weights = grid_nodes(lengths.shape[1])
         roots, means = directions * lengths[:, None], []
         for part in np.array_split(np.arange(len(median)), -(-len(median) * len(weights) // _POINTS)):
             shifts = dict(zip(varying, np.moveaxis(roots[part] @ nodes, 1, 0), strict=True))
@@ -253,21 +253,3 @@ class _Integrand:
                 self.kernel(0, *(inputs[k][part] + shifts.get(k, 0) for k in self.keys))[0] @ weights
             )
         return np.column_stack([median, np.concatenate(means)])
-
-
-@cache
-def _normal_rule(dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes, of the shape (dim, n), and weights for a mean over the standard normal.
-
-    An even grid beats Gauss-Hermite nodes where a wide SD makes the inverse link steep.
-    """
-    if dim > 2:
-        from scipy.stats import qmc  # slow to import
-
-        half = ndtri(qmc.Sobol(dim, rng=0).random(1024).T)
-        return np.hstack([half, -half]), np.full(2048, 1 / 2048)
-    axis = np.linspace(-6, 6, 61 if dim == 1 else 25)
-    nodes = np.reshape(np.meshgrid(*[axis] * dim), (dim, -1))
-    nodes = nodes[:, (nodes**2).sum(axis=0) <= 36]
-    weights = np.exp(-(nodes**2).sum(axis=0) / 2)
-    return nodes, weights / weights.sum()

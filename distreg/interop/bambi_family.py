@@ -12,11 +12,11 @@ import xarray as xr
 from pytensor.tensor import TensorVariable
 
 from distreg.errors import DataError, listing
-from distreg.families import Columns
+from distreg.families import Columns, Values
 from distreg.families.links import Link, get_link
+from distreg.families.numeric import numeric
 from distreg.interop.observation import observe, outcome_labels, stacked
 from distreg.kernels.graph import vectorize
-from distreg.kernels.pointwise import evaluate
 from distreg.kernels.special import as_tensor
 from distreg.model.rowwise import Key, vector_slots
 from distreg.model.structure import Structure
@@ -76,23 +76,13 @@ class Exported(bambi.Family):
         """The log density of each row."""
         spec = self._structure.spec
         x = self._values(model, posterior, self._read(model, data, skip=set()))
-        arrays = [
-            array
-            for name, value in x.items()
-            if name not in spec.fixed
-            for array in (value if isinstance(value, list) else [value])
-        ]
+        free = {name: value for name, value in x.items() if name not in spec.fixed}
 
-        def density(*scalars: TensorVariable) -> list[TensorVariable]:
-            rest = iter(scalars)
-            row = {**spec.fixed} | {
-                name: [next(rest) for _ in value] if isinstance(value, list) else next(rest)
-                for name, value in x.items()
-                if name not in spec.fixed
-            }
+        def density(tensors: Values) -> list[TensorVariable]:
+            row = {**spec.fixed, **tensors}
             return [spec.family.guard(row, spec.family.log_density(row))]
 
-        return xr.DataArray(evaluate(density, *arrays)[0], _coords(posterior), _DIMS)
+        return xr.DataArray(numeric(density, free)(free)[0], _coords(posterior), _DIMS)
 
     def _distribution(self, name: str, observed: Any, dims: tuple[str, ...], **given: Any) -> TensorVariable:
         spec, columns = self._structure.spec, self._structure.rows.columns

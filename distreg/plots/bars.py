@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distreg.fit.checks import Replicates, count_table, group_keys, group_labels
+from distreg.fit.cells import group_keys, group_labels
+from distreg.fit.checks import count_table
+from distreg.fit.replicates import Replicates
 from distreg.plots.canvas import ALERT, DARK, LIGHT
 from distreg.plots.sheet import MOST_ROOMY, Sheet, name_ticks, panel_size, row_width, segments, text_width
 
@@ -64,7 +66,7 @@ def plot_bars(replicates: Replicates, prob: float, notes: Sequence[str]) -> Figu
             segments(axes, (at, lower[rows]), (at, upper[rows]), color=color, linewidth=1.2)
             axes.plot(at, numbers["mean"][rows], "o", color=color, ms=4.5 if len(table) < 40 else 3)
         axes.set(xlim=(-0.7, len(own) - 0.3), ylim=(0, None))
-        axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.locator_params("y", integer=True)
         if sheet.is_lowest(i):
             name_ticks(axes, ticks, size[0], is_numbered=is_numbered)
     sheet.share("x", "y")

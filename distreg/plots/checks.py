@@ -6,12 +6,12 @@ import numpy as np
 
 from distreg.errors import ArgumentError, suggestion
 from distreg.families.wrappers.cens import OPEN_ENDS
-from distreg.fit.checks import Grouping, replicate
+from distreg.fit.cells import By
 from distreg.fit.describe import tail_probabilities
 from distreg.fit.groups import ReFormula
-from distreg.fit.posterior import Posterior
+from distreg.fit.posterior import Posterior, require_fit
 from distreg.fit.prediction import Options
-from distreg.fit.tables import require_fit
+from distreg.fit.replicates import replicate
 from distreg.plots import bars, overlays, quantiles, summaries
 from distreg.plots.sheet import convergence_note
 
@@ -35,7 +35,7 @@ _TYPES = {
 def pp_check(
     fit: Posterior,
     type: str | None = None,
-    group: Grouping = None,
+    group: By = None,
     *,
     newdata: Any = None,
     re_formula: ReFormula = None,

@@ -37,7 +37,7 @@ def plot_pareto_k(result: Loo) -> Figure:
     for row in sorted(x[high], key=lambda row: -k[row])[:_MOST_NAMED]:
         label = text(result.pareto_k.index[row])
         axes.annotate(label, (row, shown[row]), (3, 2), textcoords="offset points", size=7)
-    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.locator_params("x", integer=True)
     return sheet.labelled("position of the row", "Pareto k")
 
 

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distreg.errors import ArgumentError, LimitError
-from distreg.fit.posterior import Posterior
-from distreg.fit.tables import require_fit
+from distreg.fit.posterior import Posterior, require_fit
 from distreg.plots.canvas import ALERT, MEDIUM, color, text
 from distreg.plots.densities import densities, padded
 from distreg.plots.selection import Variables, bounds, first_few, select_slots

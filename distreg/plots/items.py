@@ -6,6 +6,7 @@ import pandas as pd
 
 from distreg.fit.items_curves import TEST, information_curves, item_curves
 from distreg.fit.posterior import Posterior
+from distreg.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,8 +17,6 @@ def plot_item_curves(
     fit: Posterior, ability: Any = None, items: Any = None, *, prob: float = 0.95, ndraws: int | None = 1000
 ) -> Figure:
     """Draw `item_curves`, which describes the arguments: a panel for each item, with credible bands."""
-    from distreg.plots import canvas  # Matplotlib is slow to import.
-
     table = item_curves(fit, ability, items, prob=prob, ndraws=ndraws)
     is_graded = table.index.nlevels == 3
     figure, panels = _item_panels(table)
@@ -45,8 +44,6 @@ def plot_information_curves(
 
     With `per_item`, each item has a panel and a credible band of its own.
     """
-    from distreg.plots import canvas  # Matplotlib is slow to import.
-
     table = information_curves(fit, ability, items, prob=prob, ndraws=ndraws)
     test = table.loc[TEST]
     table = table.iloc[: -len(test)]
@@ -76,8 +73,6 @@ def plot_information_curves(
 
 
 def _item_panels(table: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, Any]]]:
-    from distreg.plots import canvas
-
     labels = table.index.unique(0)
     figure, grid = canvas.facets(len(labels), sharex=True, sharey=True)
     for axes, label in zip(grid, labels, strict=True):

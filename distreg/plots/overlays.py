@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distreg.errors import DataError
-from distreg.fit.checks import Replicates, group_labels
+from distreg.fit.cells import group_labels
+from distreg.fit.replicates import Replicates
 from distreg.fit.statistics import censored_ecdf, tally
 from distreg.plots.canvas import DARK, GREY, LIGHT, grid_columns
 from distreg.plots.densities import densities, padded

@@ -8,7 +8,6 @@ import numpy as np
 from distreg.errors import PriorError
 from distreg.fit.posterior import Posterior, require_posterior
 from distreg.fit.simulation import prior_values
-from distreg.fit.tables import require_fit
 from distreg.model.structure import Structure
 from distreg.plots.canvas import GREY, LIGHT, MEDIUM
 from distreg.plots.densities import densities, padded
@@ -33,7 +32,6 @@ def plot_prior_posterior(fit: Posterior, variables: Variables = None) -> Figure:
     variables : str or list of str, optional
         As in `plot`.
     """
-    require_fit(fit, "plot_prior_posterior")
     require_posterior(fit, "plot_prior_posterior")
     slots, note = first_few(select_slots(fit, variables), variables, 30)
     legend, notes = {"prior": _PRIOR, "posterior": _POSTERIOR}, [convergence_note(fit), note]

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from distreg.errors import ArgumentError, suggestion
-from distreg.fit.checks import group_codes, group_labels
+from distreg.fit.cells import group_codes, group_labels
 from distreg.fit.describe import describe
-from distreg.fit.posterior import Posterior
-from distreg.fit.tables import require_fit
+from distreg.fit.groups import block_rows
+from distreg.fit.posterior import Posterior, require_fit
 from distreg.model.structure import Structure
 from distreg.plots.canvas import COLORS, GREY, MEDIUM, color
 from distreg.plots.sheet import Sheet, convergence_note, name_ticks, row_width, segments, text_width
@@ -99,9 +99,7 @@ def _colors(
         )
     rows = {
         structure.layout.blocks[b].group.name: (term.codes, len(structure.layout.blocks[b].slots))
-        for par, predictor in structure.layout.predictors.items()
-        for (b, _), term in zip(predictor.groups, structure.rows.designs[par].groups, strict=True)
-        if term is not None
+        for b, term in block_rows(structure, structure.rows).items()
     }
     colors = {}
     for name in factors:

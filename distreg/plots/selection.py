@@ -44,5 +44,5 @@ def bounds(fit: Posterior, slot: int) -> tuple[float, float]:
     """The range that a parameter's prior allows."""
     for site, prior in zip(fit.structure.layout.sites, fit.structure.priors, strict=True):
         if slot in site.slots and not prior.distribution.is_constant:
-            return {"simplex": (0, 1), "correlation": (-1, 1)}.get(site.role, (prior.lower, prior.upper))
+            return prior.range
     return -np.inf, np.inf

@@ -89,11 +89,13 @@ class Sheet:
     def share(self, *directions: str) -> None:
         """Give all panels the same limits in "x", "y" or both, and leave ticks only on the outer ones."""
         for direction in directions:
-            limits = np.array([getattr(axes, f"get_{direction}lim")() for axes in self.panels.values()])
+            limits = np.array(
+                [axes.get_xlim() if direction == "x" else axes.get_ylim() for axes in self.panels.values()]
+            )
             for i, axes in self.panels.items():
                 axes.set(**{f"{direction}lim": (limits.min(), limits.max())})
                 if not (self.is_lowest(i) if direction == "x" else i % self.columns == 0):
-                    getattr(axes, f"{direction}axis").set_visible(False)
+                    (axes.xaxis if direction == "x" else axes.yaxis).set_visible(False)
 
     def labelled(self, x: str = "", y: str = "") -> Figure:
         """The figure, with one label below all panels and one beside them."""

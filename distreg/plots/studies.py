@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from distreg.arguments import check_choice
 from distreg.errors import ArgumentError
 from distreg.fit.describe import describe
-from distreg.fit.posterior import Posterior
+from distreg.fit.posterior import Posterior, require_fit
 from distreg.fit.simulation_values import Parameters, read_values
-from distreg.fit.tables import require_fit
 from distreg.plots.canvas import ALERT, DARK, GREY, LIGHT, MEDIUM
 from distreg.plots.densities import padded
 from distreg.plots.selection import Variables, select_slots
@@ -47,8 +47,7 @@ def plot_recovery(
         group effects: ``plot_recovery(variables="r_person*", type="scatter")``.
     """
     require_fit(fit, "plot_recovery")
-    if type not in ("hist", "scatter"):
-        raise ArgumentError(f'type must be "hist" or "scatter", not {type!r}.')
+    check_choice("type", type, ("hist", "scatter"))
     layout = fit.structure.layout
     true = read_values(
         layout, fit.structure.data.attrs.get("parameters", {}) if parameters is None else parameters
@@ -97,8 +96,7 @@ def plot_ranks(calibration: Calibration, type: str = "ecdf") -> Figure:
         A hump or a trough in the first means bias. A wave means a posterior that is too narrow (up first)
         or too wide.
     """
-    if type not in ("ecdf", "hist"):
-        raise ArgumentError(f'type must be "ecdf" or "hist", not {type!r}.')
+    check_choice("type", type, ("ecdf", "hist"))
     ecdf, band, failed = calibration.ecdf, calibration.band, calibration.failed
     uniform = np.arange(len(ecdf) + 1) / len(ecdf)
     flat: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from distreg.errors import ArgumentError, suggestion
-from distreg.fit.checks import Replicates, group_keys, group_labels
+from distreg.fit.cells import group_keys, group_labels
 from distreg.fit.describe import tail_probabilities
+from distreg.fit.replicates import Replicates
 from distreg.fit.statistics import quantiles
 from distreg.plots.canvas import DARK, LIGHT
 from distreg.plots.sheet import Sheet, name_ticks, row_width, segments, text_width

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from distreg.families.mpt import Mpt
 from distreg.families.mpt.algebra import Step
+from distreg.plots.canvas import canvas
 
 # In inches: the height of a leaf, and the width of a letter.
 _ROW, _LETTER = 0.36, 0.085
@@ -56,7 +56,7 @@ def plot_tree(family: Mpt) -> Figure:
     rows = sum(root.leaves + 0.7 for root in roots)
     size = left + end + right, _ROW * (rows + 0.5)
     zoom = min(1, _LARGEST / max(size))
-    figure = plt.figure(figsize=(zoom * size[0], zoom * size[1]))
+    figure = canvas(zoom * size[0], zoom * size[1], layout="none")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-left, end + right), ylim=(rows - 0.6, -1.1))
     axes.set_axis_off()
 

@@ -7,6 +7,7 @@ import numpy as np
 from distreg.fit.cells import By
 from distreg.fit.posterior import Posterior
 from distreg.fit.trees_fit import tree_counts
+from distreg.plots import canvas
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,8 +20,6 @@ def plot_tree_counts(
 
     An observed count outside its predictive interval is red.
     """
-    from distreg.plots import canvas  # Matplotlib is slow to import.
-
     table = tree_counts(fit, by, prob=prob, ndraws=ndraws, seed=seed)
     names, labels = table.index.names[:-2], list(table.index)
     trees = {label[-1]: label[-2] for label in labels}

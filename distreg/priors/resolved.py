@@ -58,6 +58,12 @@ class Resolved:
     source: Source
 
     @property
+    def range(self) -> tuple[float, float]:
+        """The bounds of the number, or of any one share or correlation."""
+        own = {"simplex": (0.0, 1.0), "correlation": (-1.0, 1.0)}
+        return own.get(self.target.kind, (self.lower, self.upper))
+
+    @property
     def log_normalizer(self) -> float:
         """The log of the distribution's mass within the bounds; 0 if it is flat or not truncated."""
         if self.target.kind != "real" or self.distribution.is_flat or self.distribution.is_constant:

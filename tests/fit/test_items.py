@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from distreg import ArgumentError, bf, brm, irt, prior
-from tests.fit.handmade import made_up
+from tests.fit.made import made_up
 from tests.rotation import REFERENCE
 
 pytestmark = pytest.mark.filterwarnings("error")

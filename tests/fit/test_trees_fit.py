@@ -8,7 +8,7 @@ from scipy import stats
 from distreg import ArgumentError, DataError, bf, brm, mpt
 from distreg.fit import trees_fit
 from tests.families.mpt.trees import THRESHOLD, threshold
-from tests.fit.handmade import made_up
+from tests.fit.made import made_up
 
 pytestmark = pytest.mark.filterwarnings("error")
 

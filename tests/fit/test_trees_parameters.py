@@ -8,7 +8,7 @@ from scipy.special import expit, ndtr
 
 from distreg import ArgumentError, ConvergenceWarning, DataError, bf, mpt, nlf, prior
 from tests.families.mpt.trees import NAMING
-from tests.fit.handmade import made_up
+from tests.fit.made import made_up
 
 pytestmark = pytest.mark.filterwarnings("error")
 

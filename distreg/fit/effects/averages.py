@@ -7,16 +7,17 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import pandas as pd
 
+from distreg.arguments import check_choice
 from distreg.design import as_numbers, label, select
 from distreg.errors import ArgumentError, LimitError
-from distreg.fit.describe import describe, tail_probabilities
+from distreg.fit.describe import tail_probabilities
 from distreg.fit.effects.averaging import Averager
 from distreg.fit.effects.predictors import Predictor
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.groups import ReFormula
-from distreg.fit.posterior import Posterior, warn_if_unconverged
+from distreg.fit.posterior import Posterior, require_fit, warn_if_unconverged
 from distreg.fit.prediction import Options
-from distreg.fit.tables import draws_frame, require_fit
+from distreg.fit.tables import labelled_table
 from distreg.formula import Name
 from distreg.limits import MAX_CONTRASTS
 
@@ -136,8 +137,7 @@ def average_effects(
     """
     require_fit(fit, "average_effects")
     tail_probabilities(prob)
-    if not isinstance(comparison, str) or comparison not in _COMPARISONS:
-        raise ArgumentError(f'comparison must be "difference" or "ratio", not {comparison!r}.')
+    check_choice("comparison", comparison, _COMPARISONS)
     quantity = Quantity.of(fit.structure, dpar, nlpar, categorical=categorical)
     average = Averager(fit, quantity, newdata, by, weights, re_formula, options)
     predictor = average.predictors.get(variable, "variable")
@@ -206,4 +206,4 @@ def _table(
     if categories:  # A cell has no categories of a tree that none of its rows is in.
         kept = ~np.isnan(draws).all(axis=(0, 1))
         draws, index = draws[..., kept], index[kept]
-    return describe(draws, prob=prob, robust=robust).set_axis(index) if summary else draws_frame(draws, index)
+    return labelled_table(draws, index, prob, robust, summary)

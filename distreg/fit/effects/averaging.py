@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from distreg.design import as_frame, as_numbers, select
-from distreg.errors import ArgumentError, DataError, suggestion
+from distreg.errors import DataError
+from distreg.fit.cells import column_name
 from distreg.fit.effects.population import population_means, population_rows
 from distreg.fit.effects.predictors import Predictors, with_columns
 from distreg.fit.effects.quantities import Quantity
@@ -97,7 +98,7 @@ class Averager:
 def _cells(data: pd.DataFrame, by: Any) -> tuple[np.ndarray, pd.DataFrame]:
     """Each row's cell, and each cell's values. Rows with a missing value make a cell too."""
     given = [] if by is None else by if pd.api.types.is_list_like(by) else [by]
-    names = list(dict.fromkeys(_column(data, name, "by") for name in given))
+    names = list(dict.fromkeys(column_name(data, name, "by") for name in given))
     if not names:
         return np.zeros(len(data), dtype=int), pd.DataFrame(index=range(1))
     frame = select(data, map(Name, names), drop_missing=False, optional=names).reset_index(drop=True)
@@ -108,17 +109,8 @@ def _cells(data: pd.DataFrame, by: Any) -> tuple[np.ndarray, pd.DataFrame]:
 def _weights(data: pd.DataFrame, name: str | None) -> np.ndarray:
     if name is None:
         return np.ones(len(data))
-    column = select(data, [Name(_column(data, name, "weights"))], drop_missing=False)[name]
+    column = select(data, [Name(column_name(data, name, "weights"))], drop_missing=False)[name]
     weights = as_numbers(column, f"The column of weights '{name}'")
     if weights.min() < 0 or not weights.any():
         raise DataError(f"Weights must be 0 or more and not all 0; '{name}' starts at {weights.min():g}.")
     return weights
-
-
-def _column(data: pd.DataFrame, name: Any, argument: str) -> str:
-    if not isinstance(name, str) or name not in data:
-        shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
-        raise ArgumentError(
-            f"{argument} takes names of columns, not {shown}. {suggestion(str(name), data.columns)}"
-        )
-    return name

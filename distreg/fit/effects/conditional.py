@@ -10,6 +10,7 @@ import pandas as pd
 
 from distreg.design import as_frame
 from distreg.errors import ArgumentError
+from distreg.families.mpt import Mpt
 from distreg.fit.effects.grids import Axes, Effect, crossed, effect_columns, estimates, short
 from distreg.fit.effects.predictors import Predictor, Predictors, formulas_behind, with_columns
 from distreg.fit.effects.quantities import Quantity
@@ -152,7 +153,8 @@ def _evaluation(
         grid[p.name] = p.column([value] * len(grid))
 
     frame, reader = grid, structure
-    if is_table and "tree" not in additions and len(getattr(spec.family.base, "trees", ())) > 1:
+    has_trees = isinstance(base := spec.family.base, Mpt) and len(base.trees) > 1
+    if is_table and has_trees and "tree" not in additions:
         # A row that holds several trees takes no trials(), and its totals come from its counts.
         frame = with_columns(grid, {name.name: 1 for name in variables(spec.full.left)})
     elif single and (is_table or "trials" in additions):

@@ -11,8 +11,7 @@ from distreg.errors import ArgumentError, warn
 from distreg.fit.describe import describe
 from distreg.fit.effects.claims import Claim, known_names, read_claim
 from distreg.fit.effects.savage_dickey import is_at_bound, point_evidence
-from distreg.fit.posterior import Posterior, warn_if_unconverged
-from distreg.fit.tables import require_fit
+from distreg.fit.posterior import Posterior, require_fit, warn_if_unconverged
 
 COLUMNS = ["Hypothesis", "Estimate", "Est.Error", "CI.Lower", "CI.Upper", "Evid.Ratio", "Post.Prob", "Star"]
 

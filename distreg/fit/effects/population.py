@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,7 @@ from distreg.fit.effects.predictors import Predictors, formulas_behind, with_col
 from distreg.fit.effects.quantities import Quantity
 from distreg.fit.evaluation import Evaluation, generator
 from distreg.fit.posterior import Posterior
+from distreg.fit.quadrature import normal_nodes
 from distreg.model.layout import Population
 from distreg.model.rows import Rows
 from distreg.model.structure import Structure
@@ -23,27 +22,6 @@ _DRAWS_AT_ONCE = 1000
 _CELLS_AT_ONCE = 2_000_000
 _MOST_MOVES = 6
 _NEAR = 1.0
-
-
-@cache
-def normal_nodes(dimensions: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points (n, dimensions) and weights (n,) for the mean of a function of independent standard normals.
-
-    Up to three dimensions they are Gauss-Hermite's. Beyond, they are Sobol points and their mirror images,
-    spread wider than the normal to reach its tails and weighted back, with the covariance made exact.
-    """
-    if dimensions <= 3:
-        points, weights = np.polynomial.hermite_e.hermegauss((1, 40, 20, 8)[dimensions])
-        places = np.array(list(product(range(len(points)), repeat=dimensions)), dtype=int)
-        return points[places], (weights / weights.sum())[places].prod(axis=1)
-    from scipy.special import ndtri
-    from scipy.stats import qmc
-
-    half = ndtri(qmc.Sobol(dimensions, rng=0).random_base2(max(10, (4 * dimensions).bit_length())))
-    points, widening = np.vstack([half, -half]), 1 + 1 / dimensions
-    weights = np.exp((1 - widening**2) * (points**2).sum(axis=1) / 2)
-    weights /= weights.sum()
-    return points @ np.linalg.inv(np.linalg.cholesky((points.T * weights) @ points)).T, weights
 
 
 def population_rows(structure: Structure, frame: pd.DataFrame) -> Rows:

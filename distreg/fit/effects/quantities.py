@@ -7,6 +7,7 @@ import numpy as np
 
 from distreg.arguments import check_choice
 from distreg.errors import ArgumentError, listing
+from distreg.families.mpt import Mpt
 from distreg.fit.evaluation import Evaluation, has_categories
 from distreg.fit.prediction import outcome_arrays
 from distreg.formula import caption, variables
@@ -99,7 +100,7 @@ class Quantity:
     def possible(self, rows: Rows) -> np.ndarray:
         """Of the shape (rows, categories or 1): false for a category outside the row's trees."""
         family = self.structure.family.base
-        if not self.categories or not hasattr(family, "category_trees"):
+        if not self.categories or not isinstance(family, Mpt):
             return np.ones((len(rows), len(self.categories) or 1), dtype=bool)
-        observed = family.layout.observed(rows.columns, len(rows))  # type: ignore[attr-defined]
-        return observed[:, [family.trees.index(tree) for tree in family.category_trees]]  # type: ignore[attr-defined]
+        observed = family.layout.observed(rows.columns, len(rows))
+        return observed[:, [family.trees.index(tree) for tree in family.category_trees]]

@@ -8,12 +8,12 @@ import pandas as pd
 from distreg.design import name_rows
 from distreg.errors import ArgumentError, DataError
 from distreg.families.wrappers.cens import censored
-from distreg.fit.describe import describe, tail_probabilities
+from distreg.fit.describe import tail_probabilities
 from distreg.fit.evaluation import has_categories
 from distreg.fit.groups import ReFormula
-from distreg.fit.posterior import Posterior, warn_if_unconverged
+from distreg.fit.posterior import Posterior, require_fit, warn_if_unconverged
 from distreg.fit.prediction import Options, evaluate
-from distreg.fit.tables import draws_frame, require_fit
+from distreg.fit.tables import labelled_table
 
 
 def bayes_R2(
@@ -84,4 +84,4 @@ def bayes_R2(
     explained, residual = moments[:, 1] - moments[:, 0] ** 2
     draws, index = (explained / (explained + residual))[..., None], pd.Index(["R2"])
     warn_if_unconverged(fit)
-    return describe(draws, prob=prob, robust=robust).set_axis(index) if summary else draws_frame(draws, index)
+    return labelled_table(draws, index, prob, robust, summary)

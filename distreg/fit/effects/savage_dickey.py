@@ -77,8 +77,7 @@ def _own_prior(structure: Structure, slot: int) -> tuple[Resolved, int, float, f
             slot = int(pairs.centered[pairs.at_zero == slot][0])
     for i, (site, prior) in enumerate(zip(layout.sites, structure.priors, strict=True)):
         if slot in site.slots and not any(i in order for order in layout.orders):
-            bounds = {"simplex": (0.0, 1.0), "correlation": (-1.0, 1.0)}
-            return prior, site.slots.tolist().index(slot), *bounds.get(site.role, (prior.lower, prior.upper))
+            return prior, site.slots.tolist().index(slot), *prior.range
     return None
 
 

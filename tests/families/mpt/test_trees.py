@@ -1,7 +1,6 @@
 import math
 import random
 
-import matplotlib
 import numpy as np
 import pytest
 
@@ -10,8 +9,6 @@ from distreg.errors import DistregError, FamilyError, LimitError
 from distreg.families import brmsfamily
 from distreg.families.mpt import mpt
 from tests.families.mpt.trees import NAMING, OLD_NEW, THRESHOLD, naming, threshold
-
-matplotlib.use("Agg")
 
 
 def free(family):
@@ -217,7 +214,6 @@ def test_labels_stay_text():
     assert "<script>" not in family._repr_html_()
     assert "&lt;script&gt;" in family._repr_html_()
     figure = family.plot()
-    figure.canvas.draw()  # Read as mathematics, the second label would raise here.
+    figure.draw_without_rendering()  # Read as mathematics, the second label would raise here.
     texts = [text.get_text() for text in figure.axes[0].texts if text.get_text()]
     assert sorted(texts) == sorted(["k", "1 - k", "g", "1 - g", "<script>", "<script>", r"$\bad_$"])
-    matplotlib.pyplot.close(figure)
