@@ -12,7 +12,7 @@ from distreg.compare.refitting import fit_problems, generator_for, refit
 from distreg.compare.results import Loo
 from distreg.compare.scoring import level_codes, make_units, row_log_lik
 from distreg.errors import ArgumentError, ConvergenceWarning, listing, warn
-from distreg.fit.evaluation import Evaluation
+from distreg.fit.evaluation import Evaluation, all_draws
 from distreg.fit.posterior import Posterior, require_posterior
 from distreg.model.rowwise import Rowwise, log_density, row_kinds
 
@@ -80,7 +80,7 @@ def estimate_loo(
     seed: int | None = None,
 ) -> Loo:
     """`loo` without its warnings, which the result holds."""
-    structure, draws, rng = fit.structure, fit.values[..., 0].size, generator_for(fit, seed)
+    structure, draws, rng = fit.structure, len(all_draws(fit.values)), generator_for(fit, seed)
     table, problems = _smooth(fit), fit_problems(fit)
     table["influence_k"], table["method"] = table["k"], "psis"
 
@@ -117,7 +117,7 @@ def estimate_loo(
 
 def _smooth(fit: Posterior) -> pd.DataFrame:
     """PSIS for every row. Rows with the same inputs are done once."""
-    structure, draws = fit.structure, fit.values[..., 0].size
+    structure, draws = fit.structure, len(all_draws(fit.values))
     rowwise = Rowwise.of(structure.spec, structure.layout, structure.rows, log_density)
     _, first, kinds = np.unique(
         row_kinds(rowwise.inputs, rowwise.size), return_index=True, return_inverse=True
@@ -152,7 +152,7 @@ def _pinning(fit: Posterior) -> dict[str, np.ndarray]:
 def _advice(fit: Posterior, rows: np.ndarray, pinning: dict[str, np.ndarray], is_matched: bool) -> str:
     structure, index = fit.structure, fit.structure.rows.index
     sentences = [
-        f"Pareto k is above {round(k_threshold(fit.values[..., 0].size), 2):g} "
+        f"Pareto k is above {round(k_threshold(len(all_draws(fit.values))), 2):g} "
         f"in {rows.size} of {len(index)} rows "
         f"({listing(index[rows], 20)}), so their elpd is unreliable."
     ]

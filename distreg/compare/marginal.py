@@ -14,6 +14,7 @@ from typing import Self
 import numpy as np
 
 from distreg.compare.psis import log_mean_exp
+from distreg.fit.evaluation import all_draws
 from distreg.kernels.compiled import Compiled
 from distreg.kernels.program import Program
 from distreg.model.layout import Population
@@ -50,7 +51,7 @@ def marginal_log_lik(
     if not own:
         return likelihood.evaluate(values, program.total)[0][..., 0]
 
-    layout, draws = structure.layout, values.reshape(-1, values.shape[-1])
+    layout, draws = structure.layout, all_draws(values)
     slots = np.concatenate([layout.blocks[block].slots[level] for block, level in own])
     populations = [
         next(p for p in layout.populations if p.block == block and level in p.levels) for block, level in own

@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from distreg.compare.psis import k_threshold, smoothed_weights
+from distreg.fit.evaluation import all_draws
 from distreg.fit.posterior import Posterior
 from distreg.kernels.compiled import Compiled
 from distreg.kernels.program import FIRST_INPUT, Program
@@ -57,7 +58,7 @@ class Matcher:
     def __init__(self, fit: Posterior) -> None:
         values = fit.thin(_DRAWS).values
         self._structure, self._chains = fit.structure, len(values)
-        self._values = values.reshape(-1, values.shape[-1])
+        self._values = all_draws(values)
         self._density = Tuner(fit.structure).from_draws(values).density
         self._x = self._density.coordinates(self._values)
         self._log_p = self._density.log_density(self._x)

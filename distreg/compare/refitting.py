@@ -9,6 +9,7 @@ import numpy as np
 from distreg.compare.executing import run_all
 from distreg.compare.scoring import Unit, score
 from distreg.errors import listing
+from distreg.fit.evaluation import all_draws
 from distreg.fit.posterior import Posterior, convergence_message
 from distreg.model.structure import Structure
 from distreg.sampling.diagnostics import Diagnostics
@@ -30,7 +31,7 @@ def generator_for(fit: Posterior, seed: int | None) -> np.random.Generator:
 
 def guide_of(fit: Posterior) -> np.ndarray:
     """A few of the fit's draws, for `score`."""
-    return fit.thin(_GUIDES).values.reshape(-1, fit.values.shape[-1])
+    return all_draws(fit.thin(_GUIDES).values)
 
 
 @dataclass(frozen=True, eq=False)

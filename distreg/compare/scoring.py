@@ -7,6 +7,7 @@ import numpy as np
 
 from distreg.compare.marginal import marginal_log_lik
 from distreg.compare.psis import log_mean_exp
+from distreg.fit.evaluation import all_draws
 from distreg.fit.groups import block_rows
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Rowwise, log_density
@@ -59,7 +60,7 @@ def score(
 
     `guide` holds a few draws of the fit to all rows, which show where to look for a unit's own effects.
     """
-    scores, step = np.empty((len(units), 2)), max(1, _CHUNK // values[..., 0].size)
+    scores, step = np.empty((len(units), 2)), max(1, _CHUNK // len(all_draws(values)))
     is_simple = np.array([not unit.own and unit.positions.size == 1 for unit in units])
     simple = np.flatnonzero(is_simple)
     for start in range(0, simple.size, step):

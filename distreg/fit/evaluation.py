@@ -115,6 +115,11 @@ class Evaluation:
         return x
 
 
+def all_draws(values: np.ndarray) -> np.ndarray:
+    """The chains one after another, as (draws, parameters), even for a model with no parameter."""
+    return values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
+
+
 def has_categories(structure: Structure) -> bool:
     return structure.family.kind in ("ordinal", "categorical", "multinomial")
 

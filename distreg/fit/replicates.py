@@ -11,6 +11,7 @@ from distreg.errors import ArgumentError, DataError
 from distreg.families import Columns
 from distreg.families.wrappers.cens import OPEN_ENDS
 from distreg.fit.cells import By, group_codes
+from distreg.fit.evaluation import all_draws
 from distreg.fit.groups import ReFormula
 from distreg.fit.posterior import Posterior
 from distreg.fit.prediction import Options, evaluate
@@ -97,7 +98,7 @@ def replicate(
     if (ndraws := options.get("ndraws")) is None:
         ndraws = min(usual, max(100, _CELLS // (len(rows) * len(names))))
     values = replace(fit, values=evaluation.values).thin(ndraws).values
-    drawn = replace(evaluation, rows=rows, values=values.reshape(-1, values.shape[-1])[:ndraws]).sample()
+    drawn = replace(evaluation, rows=rows, values=all_draws(values)[:ndraws]).sample()
     if is_observed:
         drawn = {name: np.vstack([rows.columns[name], drawn[name]]) for name in names}
     ends = {name: rows.columns.get(name, np.full(len(rows), end)) for name, end in OPEN_ENDS.items()}

@@ -15,6 +15,8 @@ type Variables = str | Sequence[str] | None
 def select_slots(fit: Posterior, variables: Variables) -> np.ndarray:
     """The slots of these draw names, in which "*" is any text. By default, the summary's free ones."""
     layout = fit.structure.layout
+    if not layout.names:
+        raise ArgumentError("The model has no parameter to show. To see its predictions, use pp_check().")
     if variables is None:
         moving = np.ptp(fit.values[..., layout.printed], axis=(0, 1)) > 0
         return layout.printed[moving] if moving.any() else layout.printed

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit
 
-from distreg import DataError, Model, bf, brm, prior
+from distreg import ArgumentError, DataError, Model, bf, brm, prior
 
 pytestmark = pytest.mark.filterwarnings("error")
 RNG = np.random.default_rng(1)
@@ -44,6 +44,17 @@ def test_thresholds_beside_a_nonlinear_formula():
     low, high, a = fit.draws()[names].to_numpy().T
     assert_allclose([low.mean(), high.mean(), a.mean()], [-1, 1, np.log(1.5)], atol=0.35)
     assert_allclose(fit.posterior_epred({"x": [1]}).values[..., 0].ravel(), expit(low - np.exp(a)))
+
+
+def test_pure_chance_has_no_parameter_and_can_still_be_scored():
+    fit = brm("y ~ 0", {"y": [0, 1, 1, 1] * 5}, "bernoulli")
+    assert fit.loo().elpd_loo == pytest.approx(20 * np.log(0.5))
+    assert fit.kfold(seed=1).elpd_kfold == pytest.approx(20 * np.log(0.5))
+    assert fit.posterior_predict(seed=1).mean() == pytest.approx(0.5, abs=0.01)
+    assert fit.average_predictions(re_formula="population")["mean"].item() == pytest.approx(0.5)
+    assert fit.pp_check().axes
+    with pytest.raises(ArgumentError, match="no parameter to show"):
+        fit.plot()
 
 
 def test_ndt_may_be_fixed_at_zero():

@@ -10,7 +10,7 @@ from distreg.design import GroupRows
 from distreg.errors import ArgumentError
 from distreg.fit.effects.predictors import Predictors, formulas_behind, with_columns
 from distreg.fit.effects.quantities import Quantity
-from distreg.fit.evaluation import Evaluation, generator
+from distreg.fit.evaluation import Evaluation, all_draws, generator
 from distreg.fit.posterior import Posterior
 from distreg.fit.quadrature import normal_nodes
 from distreg.model.layout import Population
@@ -43,7 +43,7 @@ def population_means(
     In one row, all the group terms of a predictor add up to one normal number. So the integral has a
     dimension for each predictor, however many slopes and grouping factors there are.
     """
-    structure, values = fit.structure, fit.values.reshape(-1, fit.values.shape[-1])
+    structure, values = fit.structure, all_draws(fit.values)
     behind = formulas_behind(structure.spec, quantity.parameter)
     pars = [par for par, design in structure.designs.items() if design.groups and par in behind]
     nodes = len(normal_nodes(len(pars))[1])
@@ -68,8 +68,8 @@ def _integral(
 ) -> np.ndarray:
     """The means (draws, rows, categories or 1), from nodes that move to where the integrand has its mass.
 
-    Under a log link, groups far out in the tail make most of the mean. Wherever the centre of mass is more than
-    `_NEAR` SDs from the centre of the nodes, they move there, and their weights make up for the move.
+    Under a log link, groups far out in the tail make most of the mean. Wherever the centre of mass is more
+    than `_NEAR` SDs from the centre of the nodes, they move there, and their weights make up for the move.
     """
     points, weights = normal_nodes(len(pars))
     centres = np.zeros((*roots.shape[:2], 1, len(pars)))
@@ -88,7 +88,7 @@ def _integral(
             return (moved @ heights)[..., 0, :]
         centres += np.where(distance < _NEAR, 0, away)
     raise ArgumentError(
-        f"The population has no finite mean of {quantity.label}: it grows without bound in ever rarer groups, "
+        f"The population has no finite mean of {quantity.label}: it grows without bound in rare groups, "
         'as a lognormal mean does when sigma has group terms. Use re_formula=None or "NA", or give dpar=.'
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from distreg.families import Family, family_to_dict
-from distreg.fit.evaluation import Evaluation
+from distreg.fit.evaluation import Evaluation, all_draws
 from distreg.formula import Call, Formula, Nonlinear, walk
 from distreg.model.specification import Specification
 from distreg.model.structure import Structure
@@ -39,7 +39,7 @@ def probe_size(structure: Structure) -> int:
 
 def probe(structure: Structure, values: np.ndarray, size: int) -> np.ndarray:
     """The log likelihood at evenly spaced draws, summed by row and then by draw."""
-    flat = values.reshape(-1, values.shape[-1])
+    flat = all_draws(values)
     log_lik = Evaluation.of(structure, flat[:: -(-len(flat) // size)]).log_lik()
     return np.concatenate([log_lik.sum(axis=0), log_lik.sum(axis=1)])
 
