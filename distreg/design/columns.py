@@ -208,7 +208,9 @@ def _describe_text(factor: Factor, rows: pd.Index) -> str:
     if not odd:
         return f"it is held as text ({listing(map(repr, factor.levels), 3)}). Convert it with pd.to_numeric."
     bad = np.flatnonzero(np.isin(factor.codes, odd))
-    cells = listing((f"{factor.levels[factor.codes[i]]!r} in row {rows[i]}" for i in bad), 5, total=len(bad))
+    cells = listing(
+        (f"{factor.levels[factor.codes[i]]!r} in row {rows[int(i)]}" for i in bad), 5, total=len(bad)
+    )
     commas = any("," in factor.levels[i] and _WRITTEN_NUMBER.fullmatch(factor.levels[i]) for i in odd)
     remedy = (
         'For decimal commas, read the file with decimal=","; for grouped digits, with thousands=",".'

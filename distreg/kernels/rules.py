@@ -4,7 +4,6 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from distreg.kernels import vecmath as vm
 from distreg.kernels.lanes import BITS, MASK, REAL, Operand, Value, call, intrinsic, select
@@ -41,7 +40,7 @@ def _power_slopes(out: Value, x: Value, y: Value) -> Sequence[Operand]:
     return select(y.equals(0.0), 0.0, y * vm.power(x, less)), select(x.equals(0.0), 0.0, out * vm.log(x))
 
 
-def _product_slopes(out: Value, *factors: Value) -> Sequence[Operand]:
+def _product_slopes(factors: tuple[Value, ...]) -> Sequence[Operand]:
     others = [factors[:i] + factors[i + 1 :] for i in range(len(factors))]
     return [functools.reduce(operator.mul, rest) if rest else 1.0 for rest in others]
 
@@ -117,9 +116,9 @@ VALUES: dict[str, Callable[..., Value]] = {
 
 # From the result and the arguments to the partial derivatives. Several of PyTensor's own lose every
 # digit in a tail, as 1 - tanh(x)**2 does. Operations that are not here use PyTensor's.
-SLOPES: dict[str, Callable[..., Any]] = {
+SLOPES: dict[str, Callable[..., Sequence[Operand]]] = {
     "add": lambda out, *terms: [1.0] * len(terms),
-    "mul": _product_slopes,
+    "mul": lambda out, *factors: _product_slopes(factors),
     "sub": lambda out, x, y: [1.0, -1.0],
     "truediv": lambda out, x, y: [1.0 / y, -out * (1.0 / y)],
     "neg": lambda out, x: [-1.0],
