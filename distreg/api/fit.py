@@ -8,18 +8,18 @@ from distreg.compare.loo import loo
 from distreg.fit import (
     checks,
     coefficients,
-    items,
-    items_curves,
     prediction,
     tables,
-    trees_fit,
-    trees_parameters,
 )
 from distreg.fit import idata as arviz_tree
 from distreg.fit import summary as summaries
 from distreg.fit.effects import averages, hypotheses, r2
+from distreg.fit.items import curves
+from distreg.fit.items import tables as item_tables
 from distreg.fit.posterior import Posterior
 from distreg.fit.storage import fits as storage
+from distreg.fit.trees import adequacy
+from distreg.fit.trees.parameters import tree_parameters
 from distreg.plots import checks as check_plots
 from distreg.plots import draws as draws_plots
 from distreg.plots import ranef as ranef_plots
@@ -66,14 +66,14 @@ class Fit(Posterior):
     bayes_R2 = r2.bayes_R2
 
     # Trees and item response models
-    tree_parameters = trees_parameters.tree_parameters
-    tree_fit = trees_fit.tree_fit
-    tree_counts = trees_fit.tree_counts
+    tree_parameters = tree_parameters
+    tree_fit = adequacy.tree_fit
+    tree_counts = adequacy.tree_counts
     plot_tree_counts = plot_tree_counts
-    person_table = items.person_table
-    item_table = items.item_table
-    item_curves = items_curves.item_curves
-    information_curves = items_curves.information_curves
+    person_table = item_tables.person_table
+    item_table = item_tables.item_table
+    item_curves = curves.item_curves
+    information_curves = curves.information_curves
     plot_item_curves = plot_item_curves
     plot_information_curves = plot_information_curves
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from distreg.api.fit import Fit
-    from distreg.fit.simulation_values import Parameters
+    from distreg.fit.simulation.values import Parameters
 
 
 class Model:

@@ -14,9 +14,9 @@ from distreg.arguments import check_probability
 from distreg.compare import calibration, recovery
 from distreg.errors import ArgumentError, suggestion
 from distreg.fit.evaluation import generator
-from distreg.fit.simulation import prior_values
-from distreg.fit.simulation_data import simulated_frame
-from distreg.fit.simulation_values import Parameters, given_values, named_values, read_values
+from distreg.fit.simulation.data import simulated_frame
+from distreg.fit.simulation.prior import prior_values
+from distreg.fit.simulation.values import Parameters, given_values, named_values, read_values
 from distreg.model.structure import Structure
 from distreg.plots import studies
 from distreg.sampling.chains import STATISTICS

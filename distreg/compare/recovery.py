@@ -13,7 +13,7 @@ from distreg.compare.executing import run_all
 from distreg.errors import ArgumentError, ConvergenceWarning, DistregError, listing, warn
 from distreg.fit.describe import describe
 from distreg.fit.evaluation import Evaluation
-from distreg.fit.simulation_data import simulated_structure
+from distreg.fit.simulation.data import simulated_structure
 from distreg.model.structure import Structure
 from distreg.model.unknowns import Unknowns
 from distreg.sampling.diagnostics import Diagnostics

@@ -11,7 +11,7 @@ import pandas as pd
 from distreg.fit.describe import describe
 from distreg.fit.posterior import Posterior, convergence_message
 from distreg.fit.tables import entry_mixing
-from distreg.fit.trees import summary_lines
+from distreg.fit.trees.summary import summary_lines
 from distreg.markup import NO_MATH
 
 _SECTIONS = {

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from distreg.fit.items_curves import TEST, information_curves, item_curves
+from distreg.fit.items.curves import TEST, information_curves, item_curves
 from distreg.fit.posterior import Posterior
 from distreg.plots import canvas
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from distreg.errors import PriorError
 from distreg.fit.posterior import Posterior, require_posterior
-from distreg.fit.simulation import prior_values
+from distreg.fit.simulation.prior import prior_values
 from distreg.model.structure import Structure
 from distreg.plots.canvas import GREY, LIGHT, MEDIUM
 from distreg.plots.densities import densities, padded

@@ -9,7 +9,7 @@ from distreg.arguments import check_choice
 from distreg.errors import ArgumentError
 from distreg.fit.describe import describe
 from distreg.fit.posterior import Posterior, require_fit
-from distreg.fit.simulation_values import Parameters, read_values
+from distreg.fit.simulation.values import Parameters, read_values
 from distreg.plots.canvas import ALERT, DARK, GREY, LIGHT, MEDIUM
 from distreg.plots.densities import padded
 from distreg.plots.selection import Variables, select_slots

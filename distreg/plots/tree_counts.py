@@ -6,7 +6,7 @@ import numpy as np
 
 from distreg.fit.cells import By
 from distreg.fit.posterior import Posterior
-from distreg.fit.trees_fit import tree_counts
+from distreg.fit.trees.adequacy import tree_counts
 from distreg.plots import canvas
 
 if TYPE_CHECKING:

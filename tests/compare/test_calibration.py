@@ -6,7 +6,7 @@ import pytest
 
 from distreg import ArgumentError, ConvergenceWarning, DataError, Model, bf, calibrate, mpt, prior, recover
 from distreg.compare.calibration import simultaneous_band
-from distreg.fit.simulation_data import simulated_structure
+from distreg.fit.simulation.data import simulated_structure
 
 pytestmark = pytest.mark.filterwarnings("ignore::distreg.ConvergenceWarning")
 QUICK = {"chains": 1, "draws": 300, "warmup": 100, "cores": 1}

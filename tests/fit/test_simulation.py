@@ -5,7 +5,7 @@ from scipy import stats
 
 import distreg
 from distreg import ArgumentError, DataError, FormulaError, Model, PriorError, bf, brmsfamily, mpt, prior
-from distreg.fit.simulation import prior_values
+from distreg.fit.simulation.prior import prior_values
 from distreg.model.supports import correlation_matrix
 
 RNG = np.random.default_rng(0)

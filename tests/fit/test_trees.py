@@ -9,7 +9,7 @@ from scipy.special import expit
 import distreg
 from benchmarks.designs import crossed_tree
 from distreg import DistregError, DistregWarning, Model, bf, brm, datasets, mpt, prior, read_mpt
-from distreg.fit.trees import summary_lines
+from distreg.fit.trees.summary import summary_lines
 from distreg.model.density import Parts
 from distreg.model.rowwise import Rowwise, log_density
 from distreg.sampling.tuning import Tuner

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from distreg import ArgumentError, DataError, bf, brm, mpt
-from distreg.fit import trees_fit
+from distreg.fit.trees import adequacy
 from tests.families.mpt.trees import THRESHOLD, threshold
 from tests.fit.made import made_up
 
@@ -65,7 +65,7 @@ def slow_statistics(trials, v, answers):
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("by", [None, "site", "word", "subj"])
 def test_the_observed_statistics_are_those_of_their_definitions(layout, by, monkeypatch):
-    monkeypatch.setattr(trees_fit, "_CHUNK", 1)
+    monkeypatch.setattr(adequacy, "_CHUNK", 1)
     fit, draws = made_up(*LAYOUTS[layout], FAMILY, draws=2)
     table = fit.tree_fit(by, seed=1)
     for label, trials in TRIALS.groupby(by) if by else [("all", TRIALS)]:

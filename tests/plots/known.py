@@ -9,7 +9,7 @@ import matplotlib as mpl
 import numpy as np
 
 from distreg import Fit, Model
-from distreg.fit.simulation_values import given_values
+from distreg.fit.simulation.values import given_values
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.settings import Settings
 

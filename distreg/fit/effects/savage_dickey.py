@@ -9,7 +9,7 @@ import numpy as np
 from distreg.errors import ArgumentError, listing
 from distreg.fit.effects.claims import Claim
 from distreg.fit.effects.densities import log_density_at_zero, spread
-from distreg.fit.simulation import needed_slots, prior_values
+from distreg.fit.simulation.prior import needed_slots, prior_values
 from distreg.model.intercepts import intercept_pairs
 from distreg.model.structure import Structure
 from distreg.priors import Resolved

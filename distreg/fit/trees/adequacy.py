@@ -15,7 +15,7 @@ from distreg.fit.cells import By, cells, column_names, ordered_index
 from distreg.fit.evaluation import Evaluation, generator
 from distreg.fit.posterior import Posterior, warn_if_unconverged
 from distreg.fit.tables import labelled_table
-from distreg.fit.trees import tree_family
+from distreg.fit.trees.family import tree_family
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Rowwise, log_density, row_kinds
 

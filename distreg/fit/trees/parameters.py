@@ -9,16 +9,14 @@ import pandas as pd
 import pytensor.tensor as pt
 from pytensor.graph.traversal import ancestors
 
-from distreg.design import as_frame, select
-from distreg.design.functions import FACTOR_CALLS
-from distreg.errors import ArgumentError, DataError, listing, suggestion
-from distreg.fit.cells import By, cells, column_names, ordered_index
+from distreg.errors import ArgumentError
+from distreg.fit.cells import By, column_names, ordered_index
 from distreg.fit.evaluation import NamedParameter
 from distreg.fit.posterior import Posterior, warn_if_unconverged
 from distreg.fit.quadrature import grid_nodes
 from distreg.fit.tables import labelled_table
-from distreg.fit.trees import tree_family
-from distreg.formula import Call, Expr, Name, variables
+from distreg.fit.trees.conditions import condition_rows, given_conditions, observed_conditions
+from distreg.fit.trees.family import tree_family
 from distreg.kernels.compiled import Compiled
 from distreg.kernels.pointwise import Kernel, compile_kernel
 from distreg.kernels.program import FIRST_INPUT, Program
@@ -28,7 +26,6 @@ from distreg.model.structure import Structure
 from distreg.model.unknowns import cholesky_factors
 
 ESTIMANDS = ("median person", "population mean")
-_FEW_VALUES = 10
 _POINTS = 1_000_000
 """Draws times nodes that are evaluated at once."""
 
@@ -77,12 +74,16 @@ def tree_parameters(
     family, structure = tree_family(fit, "tree_parameters"), fit.structure
     if by is not None and newdata is not None:
         raise ArgumentError("by and newdata both say what the conditions are. Pass only one of them.")
-    conditions = _observed(structure, column_names(by)) if newdata is None else _given(structure, newdata)
+    conditions = (
+        observed_conditions(structure, column_names(by))
+        if newdata is None
+        else given_conditions(structure, newdata)
+    )
     values = np.vstack(list(fit.values))
     names = [structure.spec.canonical(name) for name in family.tree_parameters]
     integrands = {name: _Integrand.of(structure, name) for name in dict.fromkeys(names)}
     draws = np.zeros((len(values), len(names), len(ESTIMANDS), len(conditions.labels)))
-    rows = _read(structure, conditions.frame)
+    rows = condition_rows(structure, conditions.frame)
     for i, (cell, weight) in enumerate(zip(conditions.cell, conditions.weight, strict=True)):
         inputs, spread = _predictors(structure, rows.take(slice(i, i + 1)), values)
         found = {name: integrand(inputs, spread) for name, integrand in integrands.items()}
@@ -90,101 +91,6 @@ def tree_parameters(
     warn_if_unconverged(fit)
     index = ordered_index({"parameter": family.tree_parameters}, {"estimand": ESTIMANDS}, conditions.labels)
     return labelled_table(draws.reshape(*fit.values.shape[:2], -1), index, prob, robust, summary)
-
-
-@dataclass(frozen=True)
-class _Conditions:
-    """Each row of `labels` is the weighted mean of the rows of `frame` that have it as their `cell`."""
-
-    labels: pd.DataFrame
-    frame: pd.DataFrame
-    cell: np.ndarray
-    weight: np.ndarray
-
-
-def _columns(structure: Structure) -> tuple[list[str], list[str]]:
-    """The columns that are predictors, and the others that group the rows."""
-    spec = structure.spec
-    used = list(variables(*spec.covariates.values()))
-    grouping: list[Name] = []
-    for rhs in spec.linear.values():
-        used += replace(rhs, groups=()).variables()
-        for term in rhs.groups:
-            used += [*term.effects.variables(), *variables(term.by)] if term.by else term.effects.variables()
-            grouping += term.factors
-    predictors = list(dict.fromkeys(name.name for name in used if name.name in structure.data))
-    return predictors, [name for name in dict.fromkeys(n.name for n in grouping) if name not in predictors]
-
-
-def _is_discrete(structure: Structure, column: pd.Series) -> bool:
-    if column.dtype.kind not in "if" or column.nunique() <= _FEW_VALUES:
-        return True
-    sides = [
-        side for rhs in structure.spec.linear.values() for side in (rhs, *(g.effects for g in rhs.groups))
-    ]
-    factors = [factor for side in sides for term in side.terms for factor in term.factors]
-    levelled: list[Expr] = [
-        factor for factor in factors if isinstance(factor, Call) and factor.name in FACTOR_CALLS
-    ]
-    levelled += [term.expr for side in sides for term in side.monotonic]
-    levelled += [term.by for side in sides for term in side.groups if term.by]
-    return Name(str(column.name)) in variables(*levelled)
-
-
-def _observed(structure: Structure, by: list[str] | None) -> _Conditions:
-    predictors, grouping = _columns(structure)
-    if unknown := [name for name in by or () if name not in (*predictors, *grouping)]:
-        advice = suggestion(unknown[0], [*predictors, *grouping]) or "This model has none: leave `by` out."
-        raise ArgumentError(
-            f"by must name predictors or grouping factors, and {unknown[0]!r} is neither. {advice}"
-        )
-    people = [name for name in by or () if name in grouping]
-    data = select(structure.data, map(Name, [*predictors, *grouping]), drop_missing=False)
-    # A pupil's own parameters include the effects of their school.
-    n_people = len(cells(data, people)[1])
-    above = [name for name in grouping if people and len(cells(data, [*people, name])[1]) == n_people]
-    discrete = [name for name in predictors if _is_discrete(structure, data[name])]
-    by = discrete if by is None else by
-    held = [name for name in predictors if name not in (*discrete, *by)]
-    data = data.assign(**data[held].groupby(cells(data, people)[0]).transform("mean")) if held else data
-    fine, frame = cells(data, list(dict.fromkeys([*by, *above, *discrete, *held])))
-    cell, labels = cells(frame, [*by, *held])
-    sizes = np.bincount(fine)
-    return _Conditions(labels, frame, cell, sizes / np.bincount(cell, sizes)[cell])
-
-
-def _given(structure: Structure, newdata: Any) -> _Conditions:
-    predictors, grouping = _columns(structure)
-    data = as_frame(newdata)
-    names = [*predictors, *(name for name in grouping if name in data)]
-    frame = select(data, map(Name, names), drop_missing=False).reset_index(drop=True)
-    return _Conditions(frame, frame, np.arange(len(frame)), np.ones(len(frame)))
-
-
-def _read(structure: Structure, conditions: pd.DataFrame) -> Rows:
-    """The conditions as rows, in which each grouping factor that they leave open has new levels."""
-    unnamed = [name for name in _columns(structure)[1] if name not in conditions]
-    groups = [block.group.variables for block in structure.layout.blocks]
-    named = {name for group in groups if set(group).isdisjoint(unnamed) for name in group}
-    if partial := [name for name in _columns(structure)[1] if name not in {*named, *unnamed}]:
-        whole = next(group for group in groups if partial[0] in group)
-        raise ArgumentError(
-            f"'{partial[0]}' has effects only as part of {':'.join(whole)}. Give all those columns."
-        )
-    frame = structure.data.iloc[np.zeros(len(conditions), int)].reset_index(drop=True)
-    for name in conditions:
-        frame[name] = conditions[name]
-    for name in unnamed:
-        frame[name] = [f"<new level {i}>" for i in range(len(frame))]
-    rows = structure.read(frame, outcome=False)
-    for par, design in structure.designs.items():
-        for group, built in zip(design.groups, rows.designs[par].groups, strict=True):
-            if built is not None and built.new_levels and not set(group.variables) & set(unnamed):
-                raise DataError(
-                    f"The fit has not seen these levels of {group.name}: {listing(built.new_levels)}. "
-                    "Leave that column out of newdata to get the population's values."
-                )
-    return rows
 
 
 def _predictors(

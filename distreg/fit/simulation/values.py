@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distreg.errors import ArgumentError, listing, suggestion
-from distreg.fit.simulation import normal_effects
+from distreg.fit.simulation.prior import normal_effects
 from distreg.model.intercepts import intercept_pairs
 from distreg.model.layout import Layout
 from distreg.model.structure import Structure

@@ -13,7 +13,7 @@ from distreg.families import Values
 from distreg.families.numeric import numeric
 from distreg.fit.cells import ordered_index
 from distreg.fit.describe import describe
-from distreg.fit.items import Split
+from distreg.fit.items.split import Split
 from distreg.fit.posterior import Posterior, warn_if_unconverged
 
 TEST = "(test)"

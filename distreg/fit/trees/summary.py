@@ -1,6 +1,6 @@
 """What a summary says of a processing tree."""
 
-from distreg.errors import ArgumentError, listing
+from distreg.errors import listing
 from distreg.families.mpt import Mpt
 from distreg.fit.posterior import Posterior
 from distreg.model.building import free_designs
@@ -27,13 +27,3 @@ def summary_lines(fit: Posterior) -> list[str]:
             f"Not identified: {listing(found.unidentified, 50)}. Their estimates rest on the priors."
         )
     return lines
-
-
-def tree_family(fit: Posterior, method: str) -> Mpt:
-    """The fit's tree, for a method that needs one."""
-    if not isinstance(family := fit.family.base, Mpt):
-        raise ArgumentError(
-            f"{method}() is for processing trees, but this fit has the {fit.family.name} family. "
-            "Fit the model with family=mpt(...) or read_mpt(...)."
-        )
-    return family

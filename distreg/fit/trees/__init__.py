@@ -1,0 +1,1 @@
+"""What is asked of a fitted processing tree: its parameters, and how well it fits."""
