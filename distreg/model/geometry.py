@@ -23,6 +23,7 @@ from distreg.families import get_link
 from distreg.kernels.affine import Affine
 from distreg.kernels.program import Program
 from distreg.kernels.special import LOG_2
+from distreg.model.straightening import Straightening
 from distreg.model.strands import Evidence, Shape, add_strand, invert_strand
 from distreg.model.structure import Structure
 from distreg.model.supports import packed, product
@@ -54,6 +55,7 @@ class Geometry:
     margins: tuple[np.ndarray, ...]
     log_sds: np.ndarray
     """The typical plain coordinate of each unknown SD."""
+    straightening: Straightening
 
     def add_spreads(self, program: Program, unknowns: Unknowns) -> Affine:
         """The plain coordinates of the SDs and correlations."""
@@ -95,13 +97,13 @@ class Geometry:
                 program.add(values[strand.slots] + shape.seen.T @ seen, effects)
                 locations -= shape.shear @ seen
                 conditionals.observe(values[strand.slots], evidence.mean, evidence.sd, score=False)
-        return program.add(None, locations)
+        return self.straightening.add_plain(program, locations)
 
     def invert(self, structure: Structure, unknowns: Unknowns, values: np.ndarray) -> np.ndarray:
         """The coordinates of reported values (..., parameters) that no wall has squashed."""
         x = unknowns.unconstrain(values)
         x[..., : self.log_sds.size] = _unbend(x[..., : self.log_sds.size] - self.log_sds)
-        locations = x[..., unknowns.locations] - self.center
+        locations = self.straightening.straighten(x[..., unknowns.locations]) - self.center
         factors = {p: cholesky_factors(structure, p, values) for p in unknowns.layout.populations}
         standardized = {p: np.zeros((*values.shape[:-1], *p.slots.shape)) for p in factors}
         drafts: list[np.ndarray] = []

@@ -74,6 +74,14 @@ class Numbers:
         u[..., two] = np.log(u[..., two] - self.lower[two]) - np.log(self.upper[two] - u[..., two])
         return u
 
+    def slopes(self, u: np.ndarray) -> np.ndarray:
+        """The derivative of each number at these coordinates. Near a bound, its size is the distance to it."""
+        _, one, two = self.kinds
+        slopes = np.ones(self.size)
+        slopes[one] = self._one_sided()[1] * np.exp(u[one])
+        slopes[two] = (self.upper - self.lower)[two] * sp.expit(u[two]) * sp.expit(-u[two])
+        return slopes
+
     def _one_sided(self) -> tuple[np.ndarray, np.ndarray]:
         lower, upper = self.lower[self.kinds[1]], self.upper[self.kinds[1]]
         return np.where(np.isfinite(lower), lower, upper), np.where(np.isfinite(lower), 1.0, -1.0)

@@ -99,7 +99,8 @@ def run_chains(
     seeds, done = rng.integers(2**63, size=len(starts)).tolist(), [0] * len(starts)
     x = np.empty((len(starts), draws, program.dim))
     stats: list[dict[str, np.ndarray]] = [{} for _ in starts]
-    waiting, running = list(range(len(starts))), {}
+    waiting = list(range(len(starts)))
+    running: dict[int, Any] = {}
 
     def launch(chain: int) -> Any:
         def note(progress: list[Any]) -> None:

@@ -13,6 +13,8 @@ from distreg.sampling.starts import step_sizes
 _STEP = 1e-6
 _MOST_GRADIENTS = 300
 """For the locations' Hessian, which with many locations is therefore averaged over fewer points."""
+_MOST_COUPLED = 24
+"""How many earlier strands are taken into account for each, since the work grows with the square."""
 
 MOST_DENSE = 400
 """With more locations than this, whitening them jointly would cost more per gradient than it saves."""
@@ -45,8 +47,8 @@ class Probe:
         self.parents = {
             (c, b): parents
             for c, fine in enumerate(self.codes)
-            for b, coarse in enumerate(self.codes[: c + 1])
-            if fine is not None and coarse is not None
+            for b in range(max(0, c - _MOST_COUPLED), c + 1)
+            if fine is not None and (coarse := self.codes[b]) is not None
             if (parents := _nesting(fine, coarse, strands[c].size)) is not None
         }
         sizes, numbers, increasing = (
@@ -83,7 +85,8 @@ class Probe:
     def measure(self, values: np.ndarray) -> Curvature:
         """Average over reported values of shape (points, parameters)."""
         unknowns, points = self.unknowns, self.unknowns.unconstrain(values)
-        response, levels, smooths = self._responder(points), {}, {}
+        response, smooths = self._responder(points), {}
+        levels: dict[tuple[int, int], np.ndarray] = {}
         for b, (strand, span) in enumerate(zip(unknowns.strands, unknowns.effects, strict=True)):
             step = _STEP * values[:, strand.population.sd[strand.coef]].mean()
             if strand.population.block is None:

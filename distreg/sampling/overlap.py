@@ -14,7 +14,8 @@ _LEAST_SHARE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """Moving the effects by ``basis @ c`` is nearly the same as moving the locations by ``moves @ c``.
+    """Moving the effects by ``basis @ c`` is nearly the same as moving the locations by ``moves @ c``,
+    on their own scales.
 
     The sum of squares of that change in the predictor is ``c @ total @ c``, and the part of it that the
     locations miss is ``c @ missed @ c``.
@@ -49,10 +50,10 @@ def overlaps(probe: Probe) -> dict[int, Overlap]:
 
 
 def _free_columns(probe: Probe, par: str) -> tuple[np.ndarray, np.ndarray]:
-    """An orthonormal basis of what a predictor's unbounded coefficients can do, and the locations that do it."""
+    """An orthonormal basis of what a predictor's coefficients can do, and the locations that do it."""
     structure, numbers, increasing = probe.parts.structure, probe.unknowns.numbers, probe.unknowns.increasing
     predictor, matrix = structure.layout.predictors[par], structure.rows.designs[par].matrix
-    places = {int(numbers.slots[i]): i for i in numbers.kinds[0]}
+    places = {int(slot): i for i, slot in enumerate(numbers.slots)}
     chosen = [j for j, slot in enumerate(predictor.coefs) if slot in places]
     columns = matrix[:, chosen] - predictor.design.means[chosen] * bool(predictor.centered.size)
     moves = np.zeros((probe.units.size, len(chosen) + 1))

@@ -1,6 +1,7 @@
 """The best fit with no group effects, from which the pilot chains start."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from scipy import optimize
@@ -47,7 +48,7 @@ def _climb(probe: Probe, values: np.ndarray) -> tuple[float, np.ndarray]:
     for _ in range(_ROUNDS if probe.units.size else 0):
         whitening = whiten(probe.location_hessian(point[None]), probe.units)
         whitening = whitening if whitening.ndim == 2 else np.diag(whitening)
-        options = {"maxiter": 25, "gtol": 0.05}
+        options: Any = {"maxiter": 25, "gtol": 0.05}
         best = optimize.minimize(
             descent, np.zeros(len(whitening)), jac=True, method="L-BFGS-B", options=options
         )

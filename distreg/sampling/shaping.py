@@ -3,8 +3,10 @@
 from itertools import groupby
 
 import numpy as np
+from scipy.special import expit
 
 from distreg.model.geometry import Cluster, Geometry
+from distreg.model.straightening import Straightening
 from distreg.model.strands import Coupling, Shape
 from distreg.model.unknowns import Unknowns
 from distreg.sampling.curvature import MOST_DENSE, Curvature, Probe
@@ -42,7 +44,15 @@ def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarra
     margins = tuple(_MARGIN * wall.measure(values).mean(axis=0) for wall in probe.parts.walls)
     center = sum(moves, curvature.point[unknowns.locations])
     log_sds = curvature.point[: unknowns.sds.size]
-    return Geometry(center, whitening, tuple(shapes), tuple(reversed(clusters)), margins, log_sds)
+    return Geometry(
+        center,
+        whitening,
+        tuple(shapes),
+        tuple(reversed(clusters)),
+        margins,
+        log_sds,
+        _straightening(unknowns, curvature, shapes),
+    )
 
 
 def whiten(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -55,6 +65,15 @@ def whiten(hessian: np.ndarray, units: np.ndarray) -> np.ndarray:
     least = 0.1 * ((vectors * (scale / units)[:, None]) ** 2).sum(axis=0)
     upper = np.linalg.qr((vectors / np.sqrt(np.maximum(np.abs(sizes), np.maximum(least, 1e-12)))).T, mode="r")
     return scale[:, None] * upper.T * np.sign(np.diag(upper))
+
+
+def _straightening(unknowns: Unknowns, curvature: Curvature, shapes: list[Shape]) -> Straightening:
+    """For the bounded coefficients that make up for group effects."""
+    _, one, two = unknowns.numbers.kinds
+    shears = [shape.shear for shape in shapes if shape.rotation is None]
+    places = np.array([i for i in (*one, *two) if any(shear[i].any() for shear in shears)], dtype=int)
+    anchors = curvature.point[unknowns.locations][places]
+    return Straightening(places, anchors, np.where(np.isin(places, two), expit(anchors), 0.0))
 
 
 def _clusters(unknowns: Unknowns) -> list[range]:
@@ -151,11 +170,19 @@ def _group_shape(
 ) -> Shape:
     span, gradient = probe.unknowns.effects[s], curvature.gradient
     full, turn = np.linalg.eigh(overlap.basis.T * weights @ overlap.basis)
-    from_priors = probe.prior_precisions @ (overlap.moves @ turn) ** 2
-    # Coefficients that their priors hold more tightly than the data do cannot absorb anything.
+    numbers, slopes, from_bounds = (
+        probe.unknowns.numbers,
+        np.ones(probe.units.size),
+        np.zeros(probe.units.size),
+    )
+    slopes[: numbers.size] = numbers.slopes(curvature.point[probe.unknowns.locations])
+    bounded = np.concatenate(numbers.kinds[1:])
+    from_bounds[bounded] = slopes[bounded] ** -2
+    from_priors = (probe.prior_precisions + from_bounds) @ (overlap.moves @ turn) ** 2
+    # Coefficients that their priors or bounds hold more tightly than the data do cannot absorb anything.
     keep = full > np.maximum(from_priors, 1e-12 * full.max(initial=0))
     full, turn = full[keep], turn[:, keep]
-    basis, moves = overlap.basis @ turn, overlap.moves @ turn
+    basis, moves = overlap.basis @ turn, overlap.moves @ turn / slopes[:, None]
     missed = np.maximum(np.diag(turn.T @ overlap.missed @ turn) / np.diag(turn.T @ overlap.total @ turn), 0)
     precision = full * missed + from_priors[keep]
     slope = gradient[span] @ basis - gradient[probe.unknowns.locations] @ moves

@@ -6,6 +6,7 @@ group effects it often lies where a scale has collapsed, far from where the post
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from distreg.sampling.pooled import pooled_fit
 from distreg.sampling.shaping import shape_geometry
 
 _MOST_ROUNDS = 8
-_PILOT = {"warmup": 45, "draws": 12, "max_depth": 5}
+_pilot = partial(run_chains, warmup=45, draws=12, max_depth=5, target_accept=0.8)
 _SETTLED = 2.0
 """The pilot has arrived when no parameter's mean has moved by this many SDs in a round."""
 _POINTS = 48
@@ -66,7 +67,7 @@ class Tuner:
         for _ in range(_MOST_ROUNDS if tuned.density.dim else 0):
             density, before = tuned.density, values[..., watched].mean(axis=(0, 1))
             starts = density.coordinates(values[:, -1])
-            pilot = run_chains(density.compiled, starts, rng, target_accept=0.8, cores=cores, **_PILOT)
+            pilot = _pilot(density.compiled, starts, rng, cores=cores)
             values = density.values(pilot.x)
             tuned, after = self.from_draws(values), values[..., watched]
             if (

@@ -6,6 +6,9 @@ import pytest
 from scipy import special, stats
 
 from distreg import Model, bf, prior
+from distreg.kernels.compiled import Compiled
+from distreg.kernels.program import Program
+from distreg.model.straightening import Straightening
 from distreg.model.supports import correlation_matrix
 from distreg.sampling.tuning import Tuner
 
@@ -82,7 +85,7 @@ def stratified(v):
 
 
 def bounded(v):
-    priors = stats.norm(1, 2).logpdf(v["Intercept"]) + stats.truncnorm(-np.inf, 2).logpdf(v["b_x"])
+    priors = stats.uniform(-2, 7).logpdf(v["Intercept"]) + stats.truncnorm(-np.inf, 2).logpdf(v["b_x"])
     residual = (
         stats.norm(v["b_Intercept"] + v["b_x"] * X + pick(v, "r_g[")[G], v["sigma"]).logpdf(DATA.y).sum()
     )
@@ -153,7 +156,7 @@ CASES = {
         bounded,
         "y ~ x + (1 | g)",
         "gaussian",
-        prior("normal(1, 2)", class_="Intercept")
+        prior("uniform(-2, 5)", class_="Intercept")
         + prior("normal(0, 1)", ub=2)
         + prior("uniform(0.5, 3)", class_="sigma")
         + prior("constant(0.8)", class_="sd"),
@@ -255,3 +258,16 @@ def test_a_wall_is_approached_but_never_reached(name):
     (wall,), (margin,) = density.parts.walls, density.geometry.margins
     gaps = wall.measure(density.values(points(density, 4.0, 300)))
     assert 0 < (gaps / margin).min() < 0.2
+
+
+def test_a_straightened_coordinate_is_linear_in_its_coefficient_and_comes_back():
+    straightening = Straightening(np.arange(2), np.array([0.5, -1.0]), np.array([0.0, special.expit(-1)]))
+    program = Program(2)
+    plain, x = straightening.add_plain(program, program.inputs), np.linspace([-9, -9], [9, 9], 181)
+    u, log_slopes = Compiled(program).evaluate(x, plain, program.total)
+    np.testing.assert_allclose(straightening.straighten(u), x, atol=1e-9)
+    near = abs(x - straightening.anchors) < 0.6
+    for k, value in enumerate([np.exp, special.expit]):
+        np.testing.assert_allclose(np.diff(value(u[near[:, k], k]), 2), 0, atol=1e-12)
+    (moved,) = Compiled(program).evaluate(x + 1e-7, plain)
+    np.testing.assert_allclose(log_slopes[:, 0], np.log((moved - u) / 1e-7).sum(axis=1), atol=1e-5)

@@ -182,3 +182,8 @@ def test_with_every_weight_zero_the_posterior_is_the_prior():
     }
     for name, law in exact.items():
         assert stats.kstest(draws[name], law.cdf).statistic < 0.03
+
+
+def test_a_bound_far_from_an_intercept_does_not_slow_its_mixing():
+    fit = brm(*MODELS["dyestuff"](), prior("normal(1500, 500)", class_="Intercept", lb=0), seed=1)
+    assert fit.posterior_summary().ess_bulk["b_Intercept"] > 2500
