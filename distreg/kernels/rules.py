@@ -117,6 +117,7 @@ VALUES: dict[str, Callable[..., Value]] = {
 # From the result and the arguments to the partial derivatives. Several of PyTensor's own lose every
 # digit in a tail, as 1 - tanh(x)**2 does. Operations that are not here use PyTensor's.
 SLOPES: dict[str, Callable[..., Sequence[Operand]]] = {
+    "pow": _power_slopes,
     "add": lambda out, *terms: [1.0] * len(terms),
     "mul": lambda out, *factors: _product_slopes(factors),
     "sub": lambda out, x, y: [1.0, -1.0],
@@ -126,7 +127,6 @@ SLOPES: dict[str, Callable[..., Sequence[Operand]]] = {
     "reciprocal": lambda out, x: [-out * out],
     "sqr": lambda out, x: [2.0 * x],
     "sqrt": lambda out, x: [0.5 / out],
-    "pow": _power_slopes,
     "exp": lambda out, x: [out],
     "expm1": lambda out, x: [vm.exp(x)],
     "log": lambda out, x: [1.0 / x],
