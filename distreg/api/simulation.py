@@ -10,7 +10,7 @@ import pandas as pd
 
 from distreg.api.fit import Fit
 from distreg.api.model import Model
-from distreg.arguments import check_probability
+from distreg.arguments import check_probability, whole_number
 from distreg.compare import calibration, recovery
 from distreg.errors import ArgumentError, suggestion
 from distreg.fit.evaluation import generator
@@ -22,7 +22,7 @@ from distreg.plots import studies
 from distreg.sampling.chains import STATISTICS
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.run import DRAWS
-from distreg.sampling.settings import Settings, whole_number
+from distreg.sampling.settings import Settings
 
 _SAMPLER_OPTIONS = ("chains", "draws", "warmup", "cores", "target_accept")
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distreg.arguments import whole_number
 from distreg.compare.observed import Observed
 from distreg.compare.refitting import fit_problems, generator_for, guide_of, refit
 from distreg.compare.results import Kfold
@@ -15,7 +16,6 @@ from distreg.design import is_missing
 from distreg.errors import ArgumentError, ConvergenceWarning, DataError, listing, warn
 from distreg.fit.cells import column_name
 from distreg.fit.posterior import Posterior, require_posterior
-from distreg.sampling.settings import whole_number
 
 _MOST_ERROR = 0.5
 """The Monte Carlo error of a log score beyond which it rests on a handful of draws."""

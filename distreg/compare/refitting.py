@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from distreg.arguments import whole_number
 from distreg.compare.executing import run_all
 from distreg.compare.scoring import Unit, score
 from distreg.errors import listing
@@ -14,7 +15,7 @@ from distreg.fit.posterior import Posterior, convergence_message
 from distreg.model.structure import Structure
 from distreg.sampling.diagnostics import Diagnostics
 from distreg.sampling.run import sample
-from distreg.sampling.settings import Settings, whole_number
+from distreg.sampling.settings import Settings
 
 _GUIDES = 48
 

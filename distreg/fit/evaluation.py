@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from distreg.arguments import whole_number
 from distreg.errors import ArgumentError, DataError, suggestion
 from distreg.families import Columns
 from distreg.fit.groups import NewLevels, ReFormula, extend_effects, kept_effects, kept_terms
@@ -14,7 +15,6 @@ from distreg.kernels import special
 from distreg.model.rows import Rows
 from distreg.model.rowwise import Quantity, Rowwise, Scope, log_density, vector_slots
 from distreg.model.structure import Structure
-from distreg.sampling.settings import whole_number
 
 _CHUNK = 2_000_000
 """Draws times rows that are worked on at once, where the work takes more memory than its result."""

@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from distreg.arguments import whole_number
 from distreg.errors import ArgumentError, ConvergenceWarning, warn
 from distreg.families import Family
 from distreg.formula import Formula
 from distreg.model.structure import Structure
 from distreg.sampling.diagnostics import Diagnostics
-from distreg.sampling.settings import Settings, whole_number
+from distreg.sampling.settings import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,6 +5,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import softmax
 
 from distreg.errors import ArgumentError, listing, suggestion
 from distreg.families import Columns
@@ -57,7 +58,7 @@ def posterior_epred(
         Over ``chain, draw, obs``, and ``category`` for probabilities or counts of categories.
     """
     evaluation = evaluate(fit, newdata, re_formula, options)
-    if name := dpar or nlpar:
+    if name := _named(dpar, nlpar):
         return labelled(evaluation, evaluation.parameter(name), name)
     return labelled(evaluation, evaluation.mean(), "epred")
 
@@ -78,14 +79,21 @@ def posterior_linpred(
     reference. A parameter with no formula has no link, and comes as it is. The rest is as in `posterior_epred`.
     """
     evaluation, spec = evaluate(fit, newdata, re_formula, options), fit.structure.spec
-    if name := dpar or nlpar or ("mu" if "mu" in spec.dpars else None):
+    if name := _named(dpar, nlpar) or ("mu" if "mu" in spec.dpars else None):
         return labelled(evaluation, evaluation.parameter(name, link_scale=not transform), name)
     by_category = fit.family.base.category_parameters
     if not by_category or not spec.predictors:
         raise ArgumentError(f"This model has no mu. Name a parameter with dpar=: {listing(spec.dpars)}.")
     zero = np.zeros((*evaluation.values.shape[:-1], len(evaluation.rows)))
     parts = [evaluation.parameter(par) if par else zero for par in by_category]
-    return labelled(evaluation, np.stack(parts, axis=-1), "linpred")
+    stacked = np.stack(parts, axis=-1)
+    return labelled(evaluation, softmax(stacked, axis=-1) if transform else stacked, "linpred")
+
+
+def _named(dpar: str | None, nlpar: str | None) -> str | None:
+    if dpar and nlpar:
+        raise ArgumentError(f"dpar={dpar!r} and nlpar={nlpar!r} each name the one parameter to predict. Pass one.")
+    return dpar or nlpar
 
 
 def posterior_predict(

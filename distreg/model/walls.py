@@ -94,9 +94,9 @@ def _guards(structure: Structure, unknowns: Unknowns, par: str) -> tuple[np.ndar
         options.append(
             (np.array([predictor.centered, predictor.intercepts]), np.zeros(len(design.matrix), int))
         )
-    elif not predictor.centered.size and (cells := level_columns(design, predictor.design.indicator)):
-        if np.isin(predictor.coefs[cells], free).all():
-            options.append((predictor.coefs[None, cells], design.matrix[:, cells].argmax(axis=1)))
+    cells = range(0) if predictor.centered.size else level_columns(design, predictor.design.indicator)
+    if cells and np.isin(predictor.coefs[cells], free).all():
+        options.append((predictor.coefs[None, cells], design.matrix[:, cells].argmax(axis=1)))
     for (block, span), spec, term in zip(
         predictor.groups, predictor.design.groups, design.groups, strict=True
     ):

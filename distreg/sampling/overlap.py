@@ -62,7 +62,7 @@ def _free_columns(probe: Probe, par: str) -> tuple[np.ndarray, np.ndarray]:
     # The constant: the intercept, or all the thresholds at once, which the first of each run carries along.
     followers = increasing.slots[~increasing.is_first]
     if predictor.sign < 0:
-        places |= {int(increasing.slots[i]): numbers.size + i for i in np.flatnonzero(increasing.is_first)}
+        places |= {int(increasing.slots[i]): numbers.size + int(i) for i in np.flatnonzero(increasing.is_first)}
     leaders = [slot for slot in predictor.centered if predictor.sign > 0 or slot not in followers]
     has_constant = bool(leaders) and all(slot in places for slot in leaders)
     if has_constant:

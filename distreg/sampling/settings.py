@@ -3,8 +3,8 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
 
+from distreg.arguments import check_probability, whole_number
 from distreg.errors import ArgumentError
 
 
@@ -25,9 +25,8 @@ class Settings:
         for name, least in {"chains": 1, "draws": 4, "warmup": 10, "cores": 1, "seed": 0}.items():
             if (value := getattr(self, name)) is not None or name == "chains":
                 object.__setattr__(self, name, whole_number(name, value, least))
-        accept = self.target_accept
-        if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
-            raise ArgumentError(f"target_accept must lie between 0 and 1, such as 0.95, not {accept!r}.")
+        if self.target_accept is not None:
+            check_probability("target_accept", self.target_accept, 0.95)
         if self.init is not None and not isinstance(self.init, Mapping):
             raise ArgumentError(
                 f'init must map parameter names to start values, as in {{"b_x": 0.5}}, not {self.init!r}. '
@@ -39,8 +38,3 @@ class Settings:
         return self.cores or os.process_cpu_count() or 1
 
 
-def whole_number(name: str, value: object, least: int) -> int:
-    """The value of an argument that counts something."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ArgumentError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)

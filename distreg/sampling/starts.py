@@ -23,7 +23,7 @@ def first_guess(structure: Structure, rng: np.random.Generator, unease: float = 
         values[site.slots] = _guess(structure, site, prior, scale, rng, unease)
     thresholds = [i for i, site in enumerate(layout.sites) if site.role == "threshold"]
     if thresholds:
-        starts = np.concatenate(family.base.threshold_starts(structure.rows.columns))  # type: ignore[attr-defined]
+        starts = np.concatenate(family.base.threshold_starts(structure.rows.columns))
         for i, start in zip(thresholds, starts, strict=True):
             prior = structure.priors[i]
             if prior.lower < start < prior.upper and not prior.distribution.is_constant:

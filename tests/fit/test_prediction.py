@@ -62,7 +62,7 @@ def test_one_new_row_gives_its_training_numbers(fit):
 @pytest.mark.parametrize("how", ["uncertainty", "gaussian"])
 def test_rows_of_one_new_level_share_its_effects(fit, how):
     new = {"id": ["A", "B", "A", "3"], "x": 0.0}
-    with pytest.raises(DataError, match="A, B.*allow_new_levels"):
+    with pytest.raises(DataError, match=r"A, B.*allow_new_levels"):
         fit.posterior_epred(new)
     a, b, again, known = flat(
         fit.posterior_epred(new, allow_new_levels=True, sample_new_levels=how, seed=1)
@@ -83,6 +83,7 @@ def test_without_group_effects_the_grouping_column_is_not_needed(fit):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"dpar": "sigma", "nlpar": "a"}, "Pass one"),
         ({"dpar": "sigm"}, "Did you mean 'sigma'"),
         ({"re_formula": "~ (1 | x)"}, "which the model lacks"),
         ({"sample_new_levels": "gauss"}, "gaussian"),
@@ -92,3 +93,11 @@ def test_without_group_effects_the_grouping_column_is_not_needed(fit):
 def test_bad_arguments_are_named(fit, options, message):
     with pytest.raises(ArgumentError, match=message):
         fit.posterior_epred(**options)
+
+
+def test_a_categorical_predictor_is_log_odds_or_with_transform_a_probability():
+    fit = brm("y ~ 1", {"y": list("aabbbcccc")}, "categorical", seed=1)
+    odds = np.exp(fit.draws().filter(regex="^b_")).assign(a=1.0).iloc[:, [2, 0, 1]].to_numpy()
+    np.testing.assert_allclose(fit.posterior_linpred()[:, :, 0].values.reshape(-1, 3), np.log(odds), atol=1e-12)
+    shares = fit.posterior_linpred(transform=True)[:, :, 0].values.reshape(-1, 3)
+    np.testing.assert_allclose(shares, odds / odds.sum(axis=1, keepdims=True))

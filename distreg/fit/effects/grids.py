@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distreg.arguments import whole_number
 from distreg.design import label
 from distreg.errors import ArgumentError, LimitError
 from distreg.fit.describe import describe
 from distreg.fit.effects.predictors import Predictor, Predictors
 from distreg.limits import MAX_EFFECT_POINTS
-from distreg.sampling.settings import whole_number
 
 ESTIMATES = ["estimate__", "se__", "lower__", "upper__"]
 
