@@ -42,9 +42,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def results(
-    runner: Runner, jobs: list[Job], options: argparse.Namespace
-) -> Iterator[tuple[Job, Result, Result]]:
+def results(runner: Runner, jobs: list[Job], options: argparse.Namespace) -> Iterator[tuple[Job, Result, Result]]:
     """Each job with our result and the peer's. The families go in one batch for each tool."""
 
     def limit(job: Job, ours: Result) -> float:
@@ -53,9 +51,7 @@ def results(
     for _, members in groupby(jobs, lambda job: job.group if job.group == "families" else job.name):
         batch, waiting = list(members), []
         if missing := [name for name in data_names(batch[0]) if not (runner.folder / f"{name}.csv").exists()]:
-            yield from (
-                (job, {"skipped": f"no data for {missing[0]}: set DISTREG_DATA"}, {}) for job in batch
-            )
+            yield from ((job, {"skipped": f"no data for {missing[0]}: set DISTREG_DATA"}, {}) for job in batch)
             continue
         for job, ours in zip(batch, runner.measure("distreg", batch, [math.inf] * len(batch)), strict=True):
             if job.peer and "seconds" in ours and not options.no_peers:
@@ -74,9 +70,7 @@ def main(arguments: list[str] | None = None) -> None:
     jobs = [job for job in JOBS if {job.name, job.group} & only and not {job.name, job.group} & skip]
     if options.list:
         for job in jobs:
-            print(
-                f"{job.group:10} {job.name:28} {f'{job.target:g}x {job.peer}' if job.peer else ''}".rstrip()
-            )
+            print(f"{job.group:10} {job.name:28} {f'{job.target:g}x {job.peer}' if job.peer else ''}".rstrip())
         return
     if sys.platform == "linux":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.cores])

@@ -68,9 +68,7 @@ def reports(task: Task) -> Result:
     for names in (("binary1", "binary2"), ("time1", "time2")):
         pair = {name: fits[name] for name in names}
         calls[f"{names[1]}: loo_compare"] = lambda pair=pair: distreg.loo_compare(**pair)
-        calls[f"{names[1]}: plot_compare"] = lambda pair=pair: distreg.plot_compare(
-            distreg.loo_compare(**pair)
-        )
+        calls[f"{names[1]}: plot_compare"] = lambda pair=pair: distreg.plot_compare(distreg.loo_compare(**pair))
     times = {name: timeit.timeit(lambda call=call: _show(call()), number=1) for name, call in calls.items()}
     slowest = max(times, key=times.__getitem__)
     note = f"the slowest of {len(times)} is {slowest}"

@@ -53,9 +53,7 @@ def _hssm(task: Task, data: Any) -> tuple[Any, Any]:
     sides = [formula.split("~")[1] for formula in task.study.formulas]
     model = hssm.HSSM(
         data.assign(rt=data["time"], response=2 * data["resp"] - 1),
-        include=[
-            {"name": name, "formula": f"{name} ~{side}"} for name, side in zip("vat", sides, strict=True)
-        ],
+        include=[{"name": name, "formula": f"{name} ~{side}"} for name, side in zip("vat", sides, strict=True)],
         z=task.study.fixed["bias"],
         p_outlier=None,
         lapse=None,
@@ -96,9 +94,7 @@ def _pymc(task: Task, data: Any) -> tuple[Any, Any]:
         }
         answers = data["answer"].map(list(shares).index).to_numpy()
         pm.Categorical("answer", pt.stack(list(shares.values()), axis=1), observed=answers)
-    return model, nutpie.sample(
-        nutpie.compile_pymc_model(model), seed=1, progress_bar=False, **_settings(task)
-    )
+    return model, nutpie.sample(nutpie.compile_pymc_model(model), seed=1, progress_bar=False, **_settings(task))
 
 
 def _diagnostics(tree: Any) -> Result:

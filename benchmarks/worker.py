@@ -51,9 +51,7 @@ def clock() -> Iterator[dict[str, Any]]:
     start = time.perf_counter()
     yield result
     result["seconds"] = time.perf_counter() - start
-    result["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    result["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
     say(finished=True)
 
 

@@ -55,6 +55,15 @@ def with_signs(trials: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def within_frames(trials: pd.DataFrame) -> pd.DataFrame:
+    """Spread each time over one frame of the 60 Hz display, at whose refreshes the recorded times bunch up.
+
+    The bunches would give each person's `ndt` a separate mode at every frame, between which no chain can move.
+    """
+    spread = np.random.default_rng(1).uniform(-0.5, 0.5, len(trials)) * 1000 / 60
+    return trials.assign(rt=trials["rt"] + spread)
+
+
 def simulate(people: int = 10, repeats: int = 10) -> pd.DataFrame:
     """Trials from the model itself, in the columns of dots.csv."""
     cells = [range(people), ["easy", "hard"], ["accuracy", "speed"], ["left", "no", "right"], ["L", "R"]]
@@ -94,7 +103,8 @@ def main(arguments: list[str] | None = None, **sampler) -> Fit:
         trials = pd.read_csv(path, usecols=COLUMNS)
     except (OSError, ValueError) as error:
         parser.error(f"{path} cannot be read as dots.csv: {error}")
-    return analyse(trials, **sampler)
+    print("Each time is moved at random by up to half a frame of the display (8.3 ms).", end="\n\n")
+    return analyse(within_frames(trials), **sampler)
 
 
 if __name__ == "__main__":

@@ -193,9 +193,7 @@ def study(
 
 def main(arguments: list[str] | None = None, **options) -> dict[str, Fit]:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--output", type=Path, default="output", help="the folder for the report and the fits"
-    )
+    parser.add_argument("--output", type=Path, default="output", help="the folder for the report and the fits")
     parser.add_argument("--figures", type=Path, help="a folder in which to save each figure as a PNG too")
     chosen = parser.parse_args(arguments)
     if chosen.figures:

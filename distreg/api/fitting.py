@@ -60,9 +60,7 @@ def brm(
     """
     for name in unknown:
         known = [other for other in signature(brm).parameters if other != "unknown"]
-        raise ArgumentError(
-            f"brm() has no argument {name!r}. {_FROM_BRMS.get(name) or suggestion(name, known)}"
-        )
+        raise ArgumentError(f"brm() has no argument {name!r}. {_FROM_BRMS.get(name) or suggestion(name, known)}")
     settings = Settings(chains, draws, warmup, cores, target_accept, init, seed, progress)
     return fit_structure(build_structure(formula, data, family, prior, contrasts, functions), settings, file)
 

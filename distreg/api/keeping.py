@@ -10,9 +10,7 @@ from distreg.fit.storage.fits import restore
 from distreg.model.nonlinear import Functions
 
 
-def load(
-    path: PathLike, *, functions: Functions | None = None, families: Mapping[str, Family] | None = None
-) -> Fit:
+def load(path: PathLike, *, functions: Functions | None = None, families: Mapping[str, Family] | None = None) -> Fit:
     """Read a fit that ``fit.save`` or ``brm(file=)`` wrote. It does all that a fresh one does.
 
     Parameters

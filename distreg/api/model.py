@@ -192,6 +192,4 @@ def get_prior(
 
     The table can be edited and passed back as ``prior=``.
     """
-    return prior_table(
-        build_structure(formula, data, family, prior, contrasts, functions, strict=False).priors
-    )
+    return prior_table(build_structure(formula, data, family, prior, contrasts, functions, strict=False).priors)

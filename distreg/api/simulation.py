@@ -142,18 +142,12 @@ def calibrate(
     truths = sources = prior_values(structure, whole_number("n", n, 1), rng)
     if alter is not None:
         sources = np.vstack([_altered(structure, truth, alter) for truth in truths])
-    refits = recovery.refit_simulations(
-        structure, truths, sources, settings, rng, executor, calibration.THINNED
-    )
+    refits = recovery.refit_simulations(structure, truths, sources, settings, rng, executor, calibration.THINNED)
     return Calibration(**vars(calibration.calibration_of(refits, float(level))))
 
 
-def _true_values(
-    structure: Structure, parameters: Parameters | None, n: int, rng: np.random.Generator
-) -> np.ndarray:
-    return (
-        prior_values(structure, n, rng) if parameters is None else given_values(structure, parameters, n, rng)
-    )
+def _true_values(structure: Structure, parameters: Parameters | None, n: int, rng: np.random.Generator) -> np.ndarray:
+    return prior_values(structure, n, rng) if parameters is None else given_values(structure, parameters, n, rng)
 
 
 def _altered(structure: Structure, truth: np.ndarray, alter: Callable[..., Parameters]) -> np.ndarray:
@@ -165,17 +159,13 @@ def _altered(structure: Structure, truth: np.ndarray, alter: Callable[..., Param
 
 def _structure(model: Model | Fit) -> Structure:
     if not isinstance(model, Model | Fit):
-        raise ArgumentError(
-            f"Pass a Model or a fit, as in Model(formula, data), not a {type(model).__name__}."
-        )
+        raise ArgumentError(f"Pass a Model or a fit, as in Model(formula, data), not a {type(model).__name__}.")
     return model.structure
 
 
 def _settings(sampler: dict[str, Any], executor: Executor | None) -> Settings:
     if unknown := [name for name in sampler if name not in _SAMPLER_OPTIONS]:
-        raise ArgumentError(
-            f"There is no argument {unknown[0]!r}. {suggestion(unknown[0], _SAMPLER_OPTIONS)}"
-        )
+        raise ArgumentError(f"There is no argument {unknown[0]!r}. {suggestion(unknown[0], _SAMPLER_OPTIONS)}")
     # An executor has its own workers, and chains on threads would only compete with them.
     defaults: dict[str, Any] = {"cores": None if executor is None else 1, "progress": False}
     return Settings(**defaults | sampler)

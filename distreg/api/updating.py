@@ -16,9 +16,7 @@ _MODEL = ("family", "prior", "contrasts", "functions")
 _SAMPLER = tuple(field.name for field in fields(Settings))
 
 
-def update(
-    fit: Posterior, formula: str | Formula | None = None, newdata: Any = None, **arguments: Any
-) -> Fit:
+def update(fit: Posterior, formula: str | Formula | None = None, newdata: Any = None, **arguments: Any) -> Fit:
     """Fit again with some things changed, and return the new fit.
 
     Parameters

@@ -44,9 +44,7 @@ class _Normal:
         x = x.reshape(-1, x.shape[-1])
         mean, sd = x.mean(axis=0), x.std(axis=0)
         if not (np.isfinite(sd) & (sd > 0)).all():
-            raise SamplingError(
-                "The chains did not move, so they say nothing of the marginal likelihood. Fit again."
-            )
+            raise SamplingError("The chains did not move, so they say nothing of the marginal likelihood. Fit again.")
         if not any(shares) or len(x) < mean.size:
             return [cls(mean, sd, None) for _ in shares]
         z = (x - mean) / sd
@@ -69,14 +67,10 @@ class _Normal:
         if self.factor is not None:
             z = linalg.solve_triangular(self.factor, z.T, lower=True, check_finite=False).T
             log_scale += np.log(np.diag(self.factor)).sum()
-        return (
-            -(np.vecdot(z, z) + self.mean.size * math.log(2 * math.pi)).reshape(x.shape[:-1]) / 2 - log_scale
-        )
+        return -(np.vecdot(z, z) + self.mean.size * math.log(2 * math.pi)).reshape(x.shape[:-1]) / 2 - log_scale
 
 
-def _bridge(
-    log_density: LogDensity, normal: _Normal, x: np.ndarray, rng: np.random.Generator
-) -> tuple[float, float]:
+def _bridge(log_density: LogDensity, normal: _Normal, x: np.ndarray, rng: np.random.Generator) -> tuple[float, float]:
     """The optimal bridge to the density mirrored about the normal's mean, which takes away its skew.
 
     The error is that of Frühwirth-Schnatter (2004).
@@ -110,7 +104,5 @@ def _bridge(
     from_normal, from_posterior = terms(log_z)
     sizes = proposed.size, drawn.size * relative_efficiency(from_posterior[None])[0]
     with np.errstate(all="ignore"):
-        parts = [
-            f.var() / f.mean() ** 2 / n for f, n in zip((from_normal, from_posterior), sizes, strict=True)
-        ]
+        parts = [f.var() / f.mean() ** 2 / n for f, n in zip((from_normal, from_posterior), sizes, strict=True)]
     return log_z, math.sqrt(sum(parts))

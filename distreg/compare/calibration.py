@@ -56,9 +56,7 @@ class Calibration(Recovery):
         return not self.failed
 
     def __repr__(self) -> str:
-        verdict = (
-            "passed: all ranks" if self.passed else f"FAILED: the ranks of {listing(self.failed)} do not"
-        )
+        verdict = "passed: all ranks" if self.passed else f"FAILED: the ranks of {listing(self.failed)} do not"
         return (
             f"Calibration on {len(self.ranks)} simulated data sets {verdict} stay inside the simultaneous "
             f"{100 * (1 - self.level):g}% band.\nChecked: {listing(self.ranks, 20)}.\n{self.convergence}"
@@ -82,9 +80,7 @@ def simultaneous_band(n: int, ranks: int, level: float) -> tuple[np.ndarray, np.
     shares = np.arange(1, ranks + 1) / ranks
 
     def limits(tail: float) -> tuple[np.ndarray, np.ndarray]:
-        return np.asarray(binom.ppf(tail / 2, n, shares), int), np.asarray(
-            binom.isf(tail / 2, n, shares), int
-        )
+        return np.asarray(binom.ppf(tail / 2, n, shares), int), np.asarray(binom.isf(tail / 2, n, shares), int)
 
     safe, narrow = level / ranks, level
     for _ in range(20):

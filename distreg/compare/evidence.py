@@ -84,9 +84,7 @@ def bridge_sampler(fit: Posterior, *, seed: int | None = None) -> Evidence:
     return evidence
 
 
-def bayes_factor(
-    fit1: Posterior | Evidence, fit2: Posterior | Evidence, *, seed: int | None = None
-) -> BayesFactor:
+def bayes_factor(fit1: Posterior | Evidence, fit2: Posterior | Evidence, *, seed: int | None = None) -> BayesFactor:
     """The ratio of two marginal likelihoods of the same data, ``p(y | first) / p(y | second)``.
 
     A Bayes factor moves with the width of the priors on what the models differ in, so those priors must be
@@ -115,16 +113,13 @@ def bayes_factor(
         if not isinstance(model, Evidence):
             _require_evidence(model, "bayes_factor")
     (data1, priors1), (data2, priors2) = (
-        (m.observed, m.priors)
-        if isinstance(m, Evidence)
-        else (Observed.of(m.structure), _priors(m.structure))
+        (m.observed, m.priors) if isinstance(m, Evidence) else (Observed.of(m.structure), _priors(m.structure))
         for m in models
     )
     match_rows(data1, data2, names)
     _refuse_defaults(priors1, priors2, names)
     first, second = (
-        m if isinstance(m, Evidence) else _evidence(m, generator_for(m, seed).spawn(2)[i])
-        for i, m in enumerate(models)
+        m if isinstance(m, Evidence) else _evidence(m, generator_for(m, seed).spawn(2)[i]) for i, m in enumerate(models)
     )
     problems = tuple(
         f"{name.capitalize()}: {problem}"

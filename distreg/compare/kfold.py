@@ -98,9 +98,7 @@ def kfold(
 def _column(data: pd.DataFrame, name: object, argument: str) -> pd.Series:
     name = column_name(data, name, argument)
     if (missing := np.asarray(is_missing(data[name]))).any():
-        raise DataError(
-            f"'{name}' is missing in rows {listing(data.index[missing])}. Give every row a value."
-        )
+        raise DataError(f"'{name}' is missing in rows {listing(data.index[missing])}. Give every row a value.")
     return data[name]
 
 
@@ -120,8 +118,7 @@ def _random_folds(members: np.ndarray, count: int, seed: int, what: str) -> np.n
     appearance = pd.unique(members)
     if count > appearance.size:
         raise ArgumentError(
-            f"{count} folds are more than the {appearance.size} {what}. "
-            "K must lie between 2 and their number."
+            f"{count} folds are more than the {appearance.size} {what}. K must lie between 2 and their number."
         )
     fold = np.empty(appearance.size, dtype=int)
     fold[appearance] = np.random.default_rng(seed).permutation(appearance.size) % count
@@ -143,9 +140,7 @@ def _given_folds(
         )
     codes, seen = pd.factorize(pd.Series(np.asarray(folds)), sort=True)
     if (codes < 0).any():
-        raise ArgumentError(
-            f"folds is missing in rows {listing(data.index[codes < 0])}. Give every row a fold."
-        )
+        raise ArgumentError(f"folds is missing in rows {listing(data.index[codes < 0])}. Give every row a fold.")
     if len(seen) < 2:
         raise ArgumentError("folds puts all rows in one fold, which leaves none to fit. Give two or more.")
     if count not in (None, len(seen)):
@@ -154,7 +149,6 @@ def _given_folds(
     fold[members] = codes
     if len(split := labels[np.unique(members[fold[members] != codes])]):
         raise ArgumentError(
-            f"folds splits these levels of {labels.name}: {listing(split)}. "
-            "Put all rows of a level in one fold."
+            f"folds splits these levels of {labels.name}: {listing(split)}. Put all rows of a level in one fold."
         )
     return fold

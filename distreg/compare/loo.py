@@ -61,8 +61,7 @@ def loo(
     for name, flag in {"moment_match": moment_match, "reloo": reloo}.items():
         if not isinstance(flag, bool | np.bool_):
             raise ArgumentError(
-                f"{name} must be True or False, not a {type(flag).__name__}. "
-                "To compare fits, use loo_compare()."
+                f"{name} must be True or False, not a {type(flag).__name__}. To compare fits, use loo_compare()."
             )
     result = estimate_loo(fit, moment_match, reloo, executor, seed)
     for problem in result.problems:
@@ -119,9 +118,7 @@ def _smooth(fit: Posterior) -> pd.DataFrame:
     """PSIS for every row. Rows with the same inputs are done once."""
     structure, draws = fit.structure, len(all_draws(fit.values))
     rowwise = Rowwise.of(structure.spec, structure.layout, structure.rows, log_density)
-    _, first, kinds = np.unique(
-        row_kinds(rowwise.inputs, rowwise.size), return_index=True, return_inverse=True
-    )
+    _, first, kinds = np.unique(row_kinds(rowwise.inputs, rowwise.size), return_index=True, return_inverse=True)
     parts, chunk, batch = [], max(1, _CHUNK // draws), max(1, _BATCH // draws)
     for start in range(0, first.size, chunk):
         log_lik = row_log_lik(structure, structure.rows.take(first[start : start + chunk]), fit.values)
@@ -176,11 +173,7 @@ def _advice(fit: Posterior, rows: np.ndarray, pinning: dict[str, np.ndarray], is
             )
     if is_matched or movable.size < rows.size:
         options = "moment_match=True, reloo=True" if is_matched or movable.size else "reloo=True"
-        sentences.append(
-            f"Use loo(fit, {options}), which refits once for each row that needs it, or kfold(fit)."
-        )
+        sentences.append(f"Use loo(fit, {options}), which refits once for each row that needs it, or kfold(fit).")
     else:
-        sentences.append(
-            "Use loo(fit, moment_match=True), and add reloo=True to refit for any row that remains."
-        )
+        sentences.append("Use loo(fit, moment_match=True), and add reloo=True to refit for any row that remains.")
     return " ".join(sentences)

@@ -81,9 +81,7 @@ def _error(estimates: np.ndarray) -> float:
     return math.sqrt(np.exp(estimates - mean).var(axis=1, ddof=1).mean() / estimates.size)
 
 
-def _population_factor(
-    structure: Structure, populations: Sequence[Population], values: np.ndarray
-) -> np.ndarray:
+def _population_factor(structure: Structure, populations: Sequence[Population], values: np.ndarray) -> np.ndarray:
     """For each draw, the block-diagonal Cholesky factor of one level from each of the populations."""
     factors = {p: cholesky_factors(structure, p, values) for p in dict.fromkeys(populations)}
     ends = np.cumsum([0, *(len(p.sd) for p in populations)])
@@ -152,9 +150,7 @@ class _NormalLikelihood:
         sizes, directions = np.linalg.eigh(-curvature[:, slots])
         precision = directions * np.maximum(sizes, 0) @ directions.T
         curvature[:, slots] = 0
-        return cls(
-            precision, np.mean(slopes, axis=0) + precision @ center[slots] - curvature @ center, curvature
-        )
+        return cls(precision, np.mean(slopes, axis=0) + precision @ center[slots] - curvature @ center, curvature)
 
     def proposal(self, values: np.ndarray, factor: np.ndarray) -> _Proposal:
         root = np.linalg.cholesky(np.eye(len(self.pull)) + factor.mT @ self.precision @ factor)

@@ -65,18 +65,14 @@ class Matcher:
         self._centered = self._x - self._x.mean(axis=0)
         # Least squares on the coordinates or, where they are too many for it, on each one alone.
         if len(self._x) >= 2 * self._density.dim:
-            self._solver = (
-                np.linalg.pinv(self._centered.T @ self._centered, hermitian=True) @ self._centered.T
-            )
+            self._solver = np.linalg.pinv(self._centered.T @ self._centered, hermitian=True) @ self._centered.T
         else:
             self._solver = (self._centered / np.fmax(np.square(self._centered).sum(axis=0), 1e-300)).T
 
     def match(self, position: int, k: float) -> dict[str, float] | None:
         """The new elpd, mcse, k and ess of a row that has this `k`; None if no map makes them reliable."""
         structure = self._structure
-        row = Rowwise.of(
-            structure.spec, structure.layout, structure.rows.take(np.array([position])), log_density
-        )
+        row = Rowwise.of(structure.spec, structure.layout, structure.rows.take(np.array([position])), log_density)
         own_log_lik = row.evaluate(self._values)[0][:, 0]
         (r_eff,) = relative_efficiency(np.exp(own_log_lik - own_log_lik.max()).reshape(1, self._chains, -1))
         v = self._directions(row)
@@ -107,9 +103,7 @@ class Matcher:
         origins[~is_moved] = _defined(self._density.log_density(moved(total.inverse(), ~is_moved)))
         log_p, log_lik = np.where(is_moved, log_p, self._log_p), np.where(is_moved, log_lik, own_log_lik)
         log_q = np.logaddexp(log_p, origins - total.log_jacobian)
-        return _estimate(smoothed_weights(_log_ratios(log_p, log_lik, log_q), r_eff)[0], log_lik, r_eff) | {
-            "k": k
-        }
+        return _estimate(smoothed_weights(_log_ratios(log_p, log_lik, log_q), r_eff)[0], log_lik, r_eff) | {"k": k}
 
     def _directions(self, row: Rowwise) -> np.ndarray:
         """Orthonormal columns over the draws, linear in the coordinates, that follow the row's inputs."""

@@ -41,9 +41,7 @@ class Observed:
             if isinstance(layer, Inflated):
                 is_mass |= ~np.asarray(layer.inner.support.contains(rows.columns["y"]))
             layer = layer.inner
-        return cls(
-            response.label, family.name, family.kind, response.values, is_mass, rows.columns, structure.data
-        )
+        return cls(response.label, family.name, family.kind, response.values, is_mass, rows.columns, structure.data)
 
     @property
     def index(self) -> pd.Index:
@@ -124,9 +122,7 @@ def _other_values(a: Observed, b: Observed, order: np.ndarray, names: tuple[str,
     if a.kind == "multinomial":
         tables = [sorted(map(tuple, table.to_numpy(dtype=float).T.tolist())) for table in (ours, theirs)]
         if tables[0] != tables[1]:
-            return (
-                f"their tables, {a.label} and {b.label}, hold different counts. Fit both to the same table."
-            )
+            return f"their tables, {a.label} and {b.label}, hold different counts. Fit both to the same table."
     else:
         x, y = ours.iloc[:, 0], theirs.iloc[:, 0]
         is_recoded = (a.kind in _LABELLED or b.kind in _LABELLED) and same_partition(x, y)
@@ -155,9 +151,7 @@ def _other_values(a: Observed, b: Observed, order: np.ndarray, names: tuple[str,
         u, v = (np.broadcast_to(one.columns.get(name, default), order.shape) for one in (a, b))
         if (bad := ~np.isclose(u, v[order], rtol=_PRECISION, atol=0)).any():
             addition = name.partition("_")[0]
-            return (
-                f"their {addition}() differ in rows {listing(a.index[bad])}. Give both the same {addition}()."
-            )
+            return f"their {addition}() differ in rows {listing(a.index[bad])}. Give both the same {addition}()."
     return ""
 
 

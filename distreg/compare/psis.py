@@ -85,9 +85,7 @@ def psis_loo(log_lik: np.ndarray) -> dict[str, np.ndarray]:
     tail = slice(-math.ceil(0.2 * flat.shape[1]), None)
     products = np.ones_like(weights)
     with np.errstate(all="ignore"):
-        products[:, tail] = np.where(
-            np.isfinite(k)[:, None], weights[:, tail] / np.exp(log_ratios[:, tail]), 1
-        )
+        products[:, tail] = np.where(np.isfinite(k)[:, None], weights[:, tail] / np.exp(log_ratios[:, tail]), 1)
         weight, product = weights.sum(axis=1), products.sum(axis=1)
         weights /= weight[:, None]
         deviations = products / product[:, None] - weights

@@ -155,9 +155,7 @@ def _aligned(a: CrossValidation, b: CrossValidation, names: tuple[str, str]) -> 
     elif isinstance(a, Kfold) and isinstance(b, Kfold):
         if not same_partition(a.members, b.members[order]):
             held = ["single rows" if one.group is None else f"levels of {one.group}" for one in (a, b)]
-            problem = (
-                f"they hold out different groups ({held[0]} against {held[1]}). Give both the same group=."
-            )
+            problem = f"they hold out different groups ({held[0]} against {held[1]}). Give both the same group=."
         elif not same_partition(a.folds, b.folds.iloc[order]):
             problem = (
                 f"they were split into different folds ({a.folds.max()} and {b.folds.max()} of them). "

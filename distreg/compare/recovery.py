@@ -108,9 +108,7 @@ def refit_simulations(
     if not (slots := printed[~Unknowns(structure).is_fixed[printed]]).size:
         raise ArgumentError("The priors fix every parameter, so there is nothing to estimate. Free one.")
     jobs = []
-    for number, (truth, source, stream) in enumerate(
-        zip(truths, sources, rng.spawn(len(truths)), strict=True)
-    ):
+    for number, (truth, source, stream) in enumerate(zip(truths, sources, rng.spawn(len(truths)), strict=True)):
         with _in_simulation(number):
             simulated = simulated_structure(structure, source, stream)
         jobs.append(_Job(number, simulated, truth, int(stream.integers(2**63))))

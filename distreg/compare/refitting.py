@@ -53,17 +53,13 @@ def refit(
     """The held-out score and its error for every unit, fold after fold, and what went wrong in the refits."""
     settings = fit.settings if executor is None else replace(fit.settings, cores=1, progress=False)
     guide = guide_of(fit)
-    jobs = [
-        _Job(fit.structure, replace(settings, seed=int(rng.integers(2**63))), units, guide) for units in folds
-    ]
+    jobs = [_Job(fit.structure, replace(settings, seed=int(rng.integers(2**63))), units, guide) for units in folds]
     scores, diagnostics = zip(*run_all(_run, jobs, executor), strict=True)
     failed = [(label, found) for label, found in zip(labels, diagnostics, strict=True) if not found.ok]
     if not failed:
         return np.vstack(scores), ()
     others = f" Nor have those without {listing(label for label, _ in failed[1:])}." if failed[1:] else ""
-    return np.vstack(scores), (
-        convergence_message(failed[0][1], f"The refit without {failed[0][0]}") + others,
-    )
+    return np.vstack(scores), (convergence_message(failed[0][1], f"The refit without {failed[0][0]}") + others,)
 
 
 def _run(job: _Job) -> tuple[np.ndarray, Diagnostics]:

@@ -25,9 +25,7 @@ class RemoteFile:
         try:
             content = path.read_bytes()
         except OSError as error:
-            raise FileError(
-                f"{path}, in DISTREG_DATA, cannot be read ({error.strerror}). {remedy}"
-            ) from error
+            raise FileError(f"{path}, in DISTREG_DATA, cannot be read ({error.strerror}). {remedy}") from error
         if hashlib.sha256(content).hexdigest() != self.sha256:
             raise FileError(f"{path} is not the published file: its SHA-256 is not {self.sha256}. {remedy}")
         return path

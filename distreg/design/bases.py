@@ -67,9 +67,7 @@ def cubic(kind: str, points: np.ndarray, k: int) -> tuple[Spline, np.ndarray]:
     curvature = _interpolate(kind, knots, weights)(knots, 2)
     # The second derivative is linear between knots, so the integral of its square is exact.
     gaps = np.diff(knots)
-    overlap = (
-        np.diag(np.append(gaps, 0) + np.append(0, gaps)) / 3 + (np.diag(gaps, 1) + np.diag(gaps, -1)) / 6
-    )
+    overlap = np.diag(np.append(gaps, 0) + np.append(0, gaps)) / 3 + (np.diag(gaps, 1) + np.diag(gaps, -1)) / 6
     return Spline(kind, knots[:, None], weights), curvature.T @ overlap @ curvature
 
 

@@ -68,11 +68,7 @@ def moments(matrix: np.ndarray) -> Moments:
 
 def check_constant(summary: Moments, names: Sequence[str], sources: Sequence[str], intercept: bool) -> None:
     """Refuse a column of zeros, and a constant column beside an intercept, which is column 0."""
-    bad = [
-        j
-        for j in np.flatnonzero(summary.constant).tolist()
-        if (j > 0 if intercept else summary.means[j] == 0)
-    ]
+    bad = [j for j in np.flatnonzero(summary.constant).tolist() if (j > 0 if intercept else summary.means[j] == 0)]
     if bad:
         empty = any(":" in sources[j] and summary.means[j] == 0 for j in bad)
         raise DataError(

@@ -32,14 +32,10 @@ def normalise(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origin | 
     if isinstance(dtype, pd.CategoricalDtype):
         if dtype.categories.dtype.kind in "ifb":
             return column.array, None
-        return categorical(
-            labelled(column.array.codes, list(dtype.categories), ordered=bool(dtype.ordered))
-        ), None
+        return categorical(labelled(column.array.codes, list(dtype.categories), ordered=bool(dtype.ordered))), None
     if types.is_bool_dtype(dtype):
         complete = not column.hasnans
-        return column.to_numpy(bool) if complete else pd.Categorical(
-            column.astype(object), [False, True]
-        ), None
+        return column.to_numpy(bool) if complete else pd.Categorical(column.astype(object), [False, True]), None
     if dtype.kind in "iu" and not column.hasnans:
         if column.empty or column.max() < 2**63:
             return column.to_numpy(np.int64), None
@@ -61,9 +57,7 @@ def _from_objects(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origi
     try:
         codes, distinct = pd.factorize(column)
     except TypeError, NotImplementedError:
-        raise DataError(
-            f"Column '{column.name}' holds lists or other collections. Give each row one value."
-        ) from None
+        raise DataError(f"Column '{column.name}' holds lists or other collections. Give each row one value.") from None
     values = distinct.tolist()
     kinds = set(map(type, values))
 
@@ -79,8 +73,7 @@ def _from_objects(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origi
         return np.array([*values, np.nan], dtype=np.float64)[codes], None
     if all_are(datetime.timedelta):
         raise DataError(
-            f"Column '{column.name}' holds durations. Choose a unit, as in "
-            f"data[{column.name!r}].dt.total_seconds()."
+            f"Column '{column.name}' holds durations. Choose a unit, as in data[{column.name!r}].dt.total_seconds()."
         )
     if not all_are(str, Real, Decimal, np.bool_, datetime.date, datetime.time, pd.Period):
         raise DataError(
@@ -95,9 +88,7 @@ def _from_objects(column: pd.Series) -> tuple[np.ndarray | pd.Categorical, Origi
 
 def categorical(factor: Factor) -> pd.Categorical[Any]:
     """A factor as pandas holds it."""
-    return pd.Categorical.from_codes(
-        factor.codes, pd.Index(factor.levels), ordered=factor.ordered, validate=False
-    )
+    return pd.Categorical.from_codes(factor.codes, pd.Index(factor.levels), ordered=factor.ordered, validate=False)
 
 
 def values_of(column: pd.Series) -> np.ndarray | Factor:
@@ -169,9 +160,7 @@ def refuse_misread(factor: Factor, what: str, rows: pd.Index) -> None:
         return
     levels = [level for level in factor.levels if level.strip().casefold() not in _MISSING_MARKS]
     many = len(levels) > _MOST_NUMBERED_LEVELS
-    numbers = sum(
-        bool(_WRITTEN_NUMBER.fullmatch(x) or (many and _NUMBER_WITH_UNIT.fullmatch(x))) for x in levels
-    )
+    numbers = sum(bool(_WRITTEN_NUMBER.fullmatch(x) or (many and _NUMBER_WITH_UNIT.fullmatch(x))) for x in levels)
     if 2 * numbers <= len(levels):
         return
     if all(PLAIN_NUMBER.fullmatch(level.strip()) for level in factor.levels):
@@ -208,9 +197,7 @@ def _describe_text(factor: Factor, rows: pd.Index) -> str:
     if not odd:
         return f"it is held as text ({listing(map(repr, factor.levels), 3)}). Convert it with pd.to_numeric."
     bad = np.flatnonzero(np.isin(factor.codes, odd))
-    cells = listing(
-        (f"{factor.levels[factor.codes[i]]!r} in row {rows[int(i)]}" for i in bad), 5, total=len(bad)
-    )
+    cells = listing((f"{factor.levels[factor.codes[i]]!r} in row {rows[int(i)]}" for i in bad), 5, total=len(bad))
     commas = any("," in factor.levels[i] and _WRITTEN_NUMBER.fullmatch(factor.levels[i]) for i in odd)
     remedy = (
         'For decimal commas, read the file with decimal=","; for grouped digits, with thousands=",".'

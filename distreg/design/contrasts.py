@@ -38,9 +38,7 @@ def check_contrasts(contrasts: Contrasts, frame: pd.DataFrame) -> None:
     if contrasts is None:
         return
     if not isinstance(contrasts, Mapping):
-        raise ArgumentError(
-            f'contrasts must map columns to schemes, as in {{"f": "sum"}}, not {contrasts!r}.'
-        )
+        raise ArgumentError(f'contrasts must map columns to schemes, as in {{"f": "sum"}}, not {contrasts!r}.')
     for name, choice in contrasts.items():
         if name not in frame.columns:
             raise ArgumentError(

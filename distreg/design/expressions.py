@@ -185,11 +185,6 @@ def _compare_levels(scope: Scope, op: str, sides: list[tuple[Scope, Any]]) -> np
         raise scope.error(f"'{op}' compares numbers, or an ordered factor with one of its levels.")
 
     # Dates have no fixed levels, and their labels sort in time.
-    levels = (order() if scope.state is None else scope.learned(order)) or sorted(
-        {*first.levels, *second.levels}
-    )
-    ranks = [
-        f.codes_among(levels, s.what, scope.frame.index)
-        for f, (s, _) in zip((first, second), sides, strict=True)
-    ]
+    levels = (order() if scope.state is None else scope.learned(order)) or sorted({*first.levels, *second.levels})
+    ranks = [f.codes_among(levels, s.what, scope.frame.index) for f, (s, _) in zip((first, second), sides, strict=True)]
     return _COMPARISONS[op](*ranks)

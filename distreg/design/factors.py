@@ -116,9 +116,7 @@ def factor_of(values: np.ndarray) -> Factor:
     return labelled(codes, distinct.tolist(), origin="number")
 
 
-def labelled(
-    codes: np.ndarray, values: list, *, ordered: bool = False, origin: Origin = "declared"
-) -> Factor:
+def labelled(codes: np.ndarray, values: list, *, ordered: bool = False, origin: Origin = "declared") -> Factor:
     """Make a factor from codes into `values`. Values with the same label become one level."""
     labels = tuple(map(label, values))
     factor = Factor(codes.astype(np.intp, copy=False), labels, ordered, origin)

@@ -51,9 +51,7 @@ def _from_mapping(data: Mapping) -> pd.DataFrame:
     try:
         return pd.DataFrame(columns if any(map(pd.api.types.is_list_like, columns.values())) else [columns])
     except (ValueError, TypeError) as error:
-        lengths = (
-            f"{name}: {len(c) if pd.api.types.is_list_like(c) else 'one value'}" for name, c in data.items()
-        )
+        lengths = (f"{name}: {len(c) if pd.api.types.is_list_like(c) else 'one value'}" for name, c in data.items())
         raise DataError(
             f"A dict of data needs flat columns of one length ({error}). It has {listing(lengths)}."
         ) from None
@@ -71,9 +69,7 @@ def _from_other_library(data: Any) -> pd.DataFrame:
     if table is data and hasattr(data, "schema") and hasattr(data, "__arrow_c_stream__"):  # A RecordBatch.
         table = nw.from_arrow(data, backend="pyarrow")
     if not isinstance(table, nw.DataFrame):
-        hint = " Read the file first, with pandas.read_csv." * (
-            isinstance(data, str) or hasattr(data, "open")
-        )
+        hint = " Read the file first, with pandas.read_csv." * (isinstance(data, str) or hasattr(data, "open"))
         raise DataError(
             "The data must be a pandas or Polars DataFrame, an Arrow table or a dict of columns, "
             f"not {type(data).__name__}.{hint}"
@@ -165,9 +161,7 @@ def _is_scheme(name: Name) -> bool:
 def _only_column(frame: pd.DataFrame, name: str) -> pd.Series:
     column = frame[name]
     if isinstance(column, pd.DataFrame):
-        raise DataError(
-            f"The data have {column.shape[1]} columns named '{name}'. Rename or drop all but one."
-        )
+        raise DataError(f"The data have {column.shape[1]} columns named '{name}'. Rename or drop all but one.")
     return column
 
 
@@ -187,6 +181,5 @@ def _report_missing(gaps: dict[str, np.ndarray], incomplete: np.ndarray, rows: p
     if incomplete.all():
         raise DataError(f"All {len(rows)} rows have a missing value ({counts}), so there is nothing to fit.")
     warn(
-        f"Dropped {incomplete.sum()} of {len(rows)} rows for missing values ({counts}): "
-        f"{name_rows(rows[incomplete])}."
+        f"Dropped {incomplete.sum()} of {len(rows)} rows for missing values ({counts}): {name_rows(rows[incomplete])}."
     )

@@ -103,16 +103,12 @@ def _factor(
     values = levels.labels() if levels else scope.learned(lambda: list(factor.levels))
     names = labels.labels() if labels else values
     if len(set(values)) < len(values) or len(names) != len(values):
-        raise scope.error(
-            f"factor() needs distinct levels and a label for each. Its levels are {listing(values)}."
-        )
+        raise scope.error(f"factor() needs distinct levels and a label for each. Its levels are {listing(values)}.")
     codes = factor.codes_among(values, x.scope.what, scope.frame.index)
     return Factor(codes, tuple(names), is_ordered).arranged(list(dict.fromkeys(names)))
 
 
-def _ordered(
-    scope: Scope, /, x: Argument, levels: Argument | None = None, labels: Argument | None = None
-) -> Value:
+def _ordered(scope: Scope, /, x: Argument, levels: Argument | None = None, labels: Argument | None = None) -> Value:
     return replace(_factor(scope, x, levels, labels), ordered=True)
 
 
@@ -137,9 +133,7 @@ def _contrast(scope: Scope, /, object: Argument, contr: Argument) -> Value:
     return replace(_factor(scope, object), contrast=scheme)
 
 
-def _interaction(
-    scope: Scope, /, x: Argument, *more: Argument, sep: Argument | None = None, drop: Any = None
-) -> Value:
+def _interaction(scope: Scope, /, x: Argument, *more: Argument, sep: Argument | None = None, drop: Any = None) -> Value:
     return cross([a.factor() for a in (x, *more)], sep.text() if sep else ".", scope.what)
 
 

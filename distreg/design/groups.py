@@ -89,9 +89,7 @@ class GroupSpec:
             if new.any():
                 if self.by not in frame.columns:
                     raise DataError(f"New levels of '{self.name}' need the column '{self.by}'. Add it.")
-                strata = _read(frame[new], self.by).codes_among(
-                    self.by_levels, f"'{self.by}'", frame.index[new]
-                )
+                strata = _read(frame[new], self.by).codes_among(self.by_levels, f"'{self.by}'", frame.index[new])
                 new_by_codes = _strata(codes[new] - len(self.levels), new_levels, strata, self.name, self.by)
         return GroupRows(codes, new_levels, new_by_codes, self.effects.build(frame, state))
 

@@ -25,9 +25,7 @@ def _cause(name: str, frame: pd.DataFrame) -> str | None:
     garbled.add(name.encode("cp1252", "replace").decode(errors="replace"))
     for column in frame.columns:
         if not column.isascii() and column in garbled:
-            return (
-                f"It has {column!r}, so the file was read in the wrong encoding: set encoding= when reading."
-            )
+            return f"It has {column!r}, so the file was read in the wrong encoding: set encoding= when reading."
         if loosely(column.strip(_MARKS)) == wanted:
             return _lookalike(name, column)
     for column in frame.columns:

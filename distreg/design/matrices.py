@@ -21,8 +21,7 @@ from distreg.errors import ArgumentError, DataError, listing
 from distreg.formula import Call, Expr, Name, Term, deparse, variables
 
 _RENAME = str.maketrans(
-    dict.fromkeys(" ()[],\"'?`", "")
-    | {"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ", "$": "USD"}
+    dict.fromkeys(" ()[],\"'?`", "") | {"+": "P", "-": "M", "*": "MU", "/": "D", "^": "E", "=": "EQ", "$": "USD"}
 )
 
 
@@ -112,8 +111,7 @@ class MatrixSpec:
             backwards = term[::-1]
             for cell in product(*(range(len(self.variables[v].suffixes(full))) for v, full in backwards)):
                 parts = [
-                    self.variables[v].column(data[v], j, full)
-                    for (v, full), j in zip(backwards, cell, strict=True)
+                    self.variables[v].column(data[v], j, full) for (v, full), j in zip(backwards, cell, strict=True)
                 ]
                 column = next(columns)
                 column[:] = parts.pop() if parts else 1.0

@@ -106,9 +106,7 @@ def _levels(scope: Scope) -> tuple[str, ...]:
         low = int(numbers.min())
         values = range(low, min(int(numbers.max()), low + limits.MAX_MONOTONIC_STEPS + 1) + 1)
     if len(values) - 1 > limits.MAX_MONOTONIC_STEPS:
-        raise LimitError(
-            f"mo() allows {limits.MAX_MONOTONIC_STEPS:,} steps, and {scope.what} has more. Use s()."
-        )
+        raise LimitError(f"mo() allows {limits.MAX_MONOTONIC_STEPS:,} steps, and {scope.what} has more. Use s().")
     if len(values) < 2:
         raise DataError(f"{scope.what} is constant, so mo() has no step to estimate. Remove the term.")
     return tuple(map(str, values))

@@ -38,9 +38,7 @@ def decode(kind: Any, data: Any) -> Any:
     if get_origin(kind) is tuple:
         if options == (str, ...):
             return tuple(data)
-        return tuple(
-            map(decode, options[:1] * len(data) if options[-1] is ... else options, data, strict=True)
-        )
+        return tuple(map(decode, options[:1] * len(data) if options[-1] is ... else options, data, strict=True))
     if kind is np.ndarray:
         return np.array(data["values"], dtype=data["dtype"]).reshape(data["shape"])
     if isinstance(kind, type) and is_dataclass(kind):

@@ -52,8 +52,7 @@ class Scope:
         """What this node learned in training: `learn()`, which is plain JSON, the first time."""
         if self.state is None:
             raise self.error(
-                f"{self.what} depends on all the rows, which is not possible here. "
-                "Compute it as a column of the data."
+                f"{self.what} depends on all the rows, which is not possible here. Compute it as a column of the data."
             )
         key = deparse(self.node, exact=True)
         if key not in self.state:

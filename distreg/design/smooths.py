@@ -152,9 +152,7 @@ def learn_smooth(term: SmoothTerm, frame: pd.DataFrame, state: State) -> SmoothB
     return SmoothBasis(term.covariates, term.by, by_levels, center, scale, spline, curves)
 
 
-def _mixed_model(
-    columns: np.ndarray, penalty: np.ndarray, rank: int, x: np.ndarray, centred: bool
-) -> np.ndarray:
+def _mixed_model(columns: np.ndarray, penalty: np.ndarray, rank: int, x: np.ndarray, centred: bool) -> np.ndarray:
     """Combine a basis into `rank` functions with the identity for a penalty, then those with none."""
     free = np.eye(len(penalty))
     if centred:

@@ -188,7 +188,5 @@ def _check_repeats(linear: Linear, groups: tuple[GroupSpec, ...]) -> None:
     for term, group in zip(linear.groups, groups, strict=True):
         for coef in group.coefs:
             if (key := (frozenset(group.variables), coef)) in seen:
-                raise error_at(
-                    term.expr, f"'{coef}' varies by '{group.name}' in two terms. Keep it in one of them."
-                )
+                raise error_at(term.expr, f"'{coef}' varies by '{group.name}' in two terms. Keep it in one of them.")
             seen.add(key)

@@ -134,9 +134,7 @@ class Family:
     name: str
     parameters: tuple[Parameter, ...]
     vectors: tuple[Vector, ...] = ()
-    kind: Literal["continuous", "count", "binary", "ordinal", "categorical", "multinomial", "diffusion"] = (
-        "continuous"
-    )
+    kind: Literal["continuous", "count", "binary", "ordinal", "categorical", "multinomial", "diffusion"] = "continuous"
     support: Support = REAL
     additions: tuple[str, ...] = ()
     """The response additions that the family reads itself, such as "dec" or "trials"."""
@@ -289,6 +287,4 @@ class Family:
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         """Draw the columns of `outcome` that are random, each of the given shape."""
-        raise FamilyError(
-            f"The {self.name} family cannot predict. Give it a sample(self, rng, x, shape) method."
-        )
+        raise FamilyError(f"The {self.name} family cannot predict. Give it a sample(self, rng, x, shape) method.")

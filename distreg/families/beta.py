@@ -16,9 +16,7 @@ class Beta(Family):
 
     name = "beta"
     parameters = (Parameter.probability("mu"), Parameter.positive("phi"))
-    support = Support(
-        0, 1, remedy="Divide percentages by 100. For exact 0s and 1s, use zero_one_inflated_beta."
-    )
+    support = Support(0, 1, remedy="Divide percentages by 100. For exact 0s and 1s, use zero_one_inflated_beta.")
 
     def scales(self, columns: Columns) -> dict[str, Scale]:
         y = columns["y"]

@@ -52,9 +52,7 @@ class Softmax(Family):
         return family
 
     def predictors(self, formula: Formula) -> dict[str, Linear | Nonlinear]:
-        return {p.name: formula.main for p in self.parameters if p.name not in formula.fixed} | {
-            **formula.parts
-        }
+        return {p.name: formula.main for p in self.parameters if p.name not in formula.fixed} | {**formula.parts}
 
     def scales(self, columns: Columns) -> dict[str, Scale]:
         return {p.name: Scale(0, *scales.WIDE, "student_t(3, 0, 2.5)") for p in self.parameters}
@@ -62,9 +60,7 @@ class Softmax(Family):
     def _learn(self, levels: list[Any], label: str, formula: Formula, simplex: bool) -> dict[str, Any]:
         labels = tuple(map(outcomes.label, levels))
         if len(labels) < 2:
-            raise DataError(
-                f"The {self.name} family needs two or more categories; '{label}' has {listing(labels)}."
-            )
+            raise DataError(f"The {self.name} family needs two or more categories; '{label}' has {listing(labels)}.")
         if len(labels) > limits.MAX_TREE_CATEGORIES:
             raise LimitError(
                 f"'{label}' has {len(labels):,} categories; the limit is {limits.MAX_TREE_CATEGORIES}. "
@@ -207,9 +203,7 @@ class Multinomial(Softmax):
         return dict(zip(self.outcome_names, counts.T.copy(), strict=True))
 
     def restore(self, columns: Columns, response: Response) -> Response:
-        counts = {
-            label: columns[name] for label, name in zip(self.categories, self.outcome_names, strict=True)
-        }
+        counts = {label: columns[name] for label, name in zip(self.categories, self.outcome_names, strict=True)}
         return replace(response, values=pd.DataFrame(counts, index=response.index).astype(np.int64))
 
     def log_density(self, x: Values) -> TensorVariable:

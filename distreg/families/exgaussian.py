@@ -12,6 +12,9 @@ from distreg.families.links import LOCATION_LINKS
 from distreg.kernels import special
 from distreg.kernels.special import where
 
+_SIGMA = (0.5, 0.25, 0.25)
+"""Narrower than beta's: where a group's sigma nears 0, its fastest response pins its mean, which makes a funnel."""
+
 
 class ExGaussian(Family):
     """y = Normal(mu - beta, sigma) + Exponential(mean beta), so that mu is the mean."""
@@ -27,12 +30,10 @@ class ExGaussian(Family):
         y = columns["y"]
         found = {"mu": scales.location(self.link("mu"), y)}
         # Either part alone nearly fits, so the likelihood is flat as the other's log goes to -inf.
-        for name, share in (("sigma", 0.4), ("beta", 0.7)):
+        for name, share, widths in (("sigma", 0.4, _SIGMA), ("beta", 0.7, scales.NARROW)):
             typical = share * scales.robust_sd(y)
             natural = scales.stan("lognormal", math.log(typical), 1.25)
-            found[name] = scales.positive(
-                self.link(name), typical, scales.NARROW, natural=natural, df=math.inf
-            )
+            found[name] = scales.positive(self.link(name), typical, widths, natural=natural, df=math.inf)
         return found
 
     def log_density(self, x: Values) -> TensorVariable:
@@ -44,18 +45,14 @@ class ExGaussian(Family):
         left = pt.lt(z, 0)
         ratio = special.scaled_normal_tail(z - r) / special.scaled_normal_tail(z)
         normal = special.log_ndtr(z)
-        return self.guard(
-            x, normal + special.log1mexp(where(left, pt.log(ratio), _log_excess(z, r) - normal))
-        )
+        return self.guard(x, normal + special.log1mexp(where(left, pt.log(ratio), _log_excess(z, r) - normal)))
 
     def log_sf(self, x: Values) -> TensorVariable:
         z, r = _standardized(x)
         return self.guard(x, special.logaddexp(special.log_ndtr(-z), _log_excess(z, r)))
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
-        return {
-            "y": rng.normal(x["mu"], x["sigma"], shape) + x["beta"] * (rng.standard_exponential(shape) - 1)
-        }
+        return {"y": rng.normal(x["mu"], x["sigma"], shape) + x["beta"] * (rng.standard_exponential(shape) - 1)}
 
 
 def _standardized(x: Values) -> tuple[TensorVariable, TensorVariable]:

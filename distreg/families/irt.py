@@ -52,8 +52,7 @@ class Irt(Family):
         self.model, self.person, self.item = model, person, item
         self.name = f"irt_{model}"
         self.parameters = tuple(
-            p if p.name in ("mu", *_VARYING[model]) else replace(p, fixed=_NEUTRAL[p.name])
-            for p in self.parameters
+            p if p.name in ("mu", *_VARYING[model]) else replace(p, fixed=_NEUTRAL[p.name]) for p in self.parameters
         )
         super().__init__(**links)
         self._links = {key: name for key, name in links.items() if name is not None}
@@ -144,8 +143,7 @@ class Logistic(Irt, Bernoulli):
         family = super().bound(learned)
         caps = {name: cap for name, cap in learned["caps"].items() if f"link_{name}" not in self._links}
         family.parameters = tuple(
-            replace(p, link=capped_logit(caps[p.name])) if caps.get(p.name, 1) < 1 else p
-            for p in self.parameters
+            replace(p, link=capped_logit(caps[p.name])) if caps.get(p.name, 1) < 1 else p for p in self.parameters
         )
         return family
 

@@ -124,9 +124,7 @@ LINKS = {
             1,
         ),
         Link("cloglog", lambda p: np.log(-np.log1p(-p)), lambda eta: -np.expm1(-np.exp(eta)), _gumbel, 0, 1),
-        Link(
-            "cauchit", lambda p: np.tan(np.pi * (p - 0.5)), lambda x: np.atan2(1, -x) / np.pi, _cauchy, 0, 1
-        ),
+        Link("cauchit", lambda p: np.tan(np.pi * (p - 0.5)), lambda x: np.atan2(1, -x) / np.pi, _cauchy, 0, 1),
         Link(
             "softit",
             lambda p: _softplus_forward(p / (1 - p)),

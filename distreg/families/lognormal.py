@@ -29,9 +29,7 @@ class Lognormal(Family):
         sd = max(scales.robust_sd(logs) if np.ptp(logs) else 0, 1)
         return {
             "mu": scales.location(self.link("mu"), logs, sd),
-            "sigma": scales.positive(
-                self.link("sigma"), sd / 2, natural=scales.stan("student_t", 3, 0, 2 * sd)
-            ),
+            "sigma": scales.positive(self.link("sigma"), sd / 2, natural=scales.stan("student_t", 3, 0, 2 * sd)),
         }
 
     def log_density(self, x: Values) -> TensorVariable:

@@ -9,9 +9,7 @@ from distreg.families.base import Values
 from distreg.kernels.pointwise import compile_kernel
 
 
-def numeric(
-    expression: Callable[[Values], Sequence[Any]], like: Values
-) -> Callable[[Values], list[np.ndarray]]:
+def numeric(expression: Callable[[Values], Sequence[Any]], like: Values) -> Callable[[Values], list[np.ndarray]]:
     """A function of arrays that works out `expression`, for values with the names and lists of `like`."""
     lengths = {name: len(value) if isinstance(value, list) else None for name, value in like.items()}
 

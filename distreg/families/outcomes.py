@@ -59,9 +59,7 @@ def table_columns(formula: Formula) -> list[str] | None:
     table = formula.response
     if not (isinstance(table, Call) and table.name == "cbind"):
         return None
-    return [
-        label(name) for name in (*(a.name if isinstance(a, Name) else a for a in table.args), *table.kwargs)
-    ]
+    return [label(name) for name in (*(a.name if isinstance(a, Name) else a for a in table.args), *table.kwargs)]
 
 
 def read_counts(response: Response) -> np.ndarray:
@@ -87,9 +85,7 @@ def check_totals(response: Response, counts: np.ndarray) -> None:
     """Refuse rows whose counts do not add up to ``trials()``."""
     trials, totals = stated_trials(response), counts.sum(axis=1)
     if trials is not None and (bad := trials != totals).any():
-        found = [
-            f"{total:.0f}, not {stated:.0f}" for total, stated in zip(totals[bad], trials[bad], strict=True)
-        ]
+        found = [f"{total:.0f}, not {stated:.0f}" for total, stated in zip(totals[bad], trials[bad], strict=True)]
         rows = rows_holding(pd.Series(found, response.index[bad]), bad[bad])
         raise DataError(
             f"The counts of '{response.label}' must add up to trials(), but do not in {rows}. "
@@ -110,15 +106,11 @@ def choose(code: Any, options: Sequence[Any], start: int = 0) -> TensorVariable:
 def log_multinomial(counts: Sequence[Any], logs: Sequence[Any]) -> TensorVariable:
     """The multinomial log density with its coefficient, from the categories' log probabilities."""
     counts = [special.as_tensor(count) for count in counts]
-    terms = (
-        y * special.where(y > 0, log, 0) - pt.gammaln(y + 1) for y, log in zip(counts, logs, strict=True)
-    )
+    terms = (y * special.where(y > 0, log, 0) - pt.gammaln(y + 1) for y, log in zip(counts, logs, strict=True))
     return pt.add(pt.gammaln(pt.add(*counts, 1)), *terms)
 
 
-def draw_category(
-    rng: np.random.Generator, probabilities: Sequence[Any], shape: tuple[int, ...]
-) -> np.ndarray:
+def draw_category(rng: np.random.Generator, probabilities: Sequence[Any], shape: tuple[int, ...]) -> np.ndarray:
     """A position in `probabilities` for each element, as floats."""
     # Scaled by the rounded total, so that a last category of probability 0 is never drawn.
     chance = rng.random(shape) * sum(probabilities[1:], start=probabilities[0])

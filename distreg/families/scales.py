@@ -92,9 +92,7 @@ def probability(
     """The scale of a probability near `typical`. `widths` are for the logit link."""
     if (link.lower, link.upper) == (0, 1):
         return _stretched(link, typical, widths, 1, natural, df)
-    return _stretched(
-        link, typical, widths, _slope(link, typical, 1) / _slope(_LOGIT, typical, 1), natural, df
-    )
+    return _stretched(link, typical, widths, _slope(link, typical, 1) / _slope(_LOGIT, typical, 1), natural, df)
 
 
 def unitless(parameter: Parameter) -> Scale:

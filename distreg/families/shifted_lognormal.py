@@ -44,9 +44,7 @@ class ShiftedLognormal(Lognormal):
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         return {"y": super().sample(rng, x, shape)["y"] + x["ndt"]}
 
-    def _shifted(
-        self, method: Callable[[Values], TensorVariable], x: Values, before: float
-    ) -> TensorVariable:
+    def _shifted(self, method: Callable[[Values], TensorVariable], x: Values, before: float) -> TensorVariable:
         y, ndt = tensors(x, "y", "ndt")
         after = pt.gt(y, ndt)
         return self.guard(x, where(after, method({**x, "y": where(after, y - ndt, 1)}), before))

@@ -26,8 +26,7 @@ def column_name(data: pd.DataFrame, name: object, argument: str) -> str:
     if not isinstance(name, str) or name not in data:
         shown = repr(name) if isinstance(name, str) else f"a {type(name).__name__}"
         raise ArgumentError(
-            f"{argument} must name a column of the data, not {shown}. "
-            f"{suggestion(str(name), map(str, data.columns))}"
+            f"{argument} must name a column of the data, not {shown}. {suggestion(str(name), map(str, data.columns))}"
         )
     return name
 
@@ -37,9 +36,7 @@ def cells(data: pd.DataFrame, names: Sequence[str]) -> tuple[np.ndarray, pd.Data
     codes = np.zeros(len(data), dtype=np.int64)
     for name in names:
         if name not in data:
-            raise ArgumentError(
-                f"The data have no column {name!r}. {suggestion(name, map(str, data.columns))}"
-            )
+            raise ArgumentError(f"The data have no column {name!r}. {suggestion(name, map(str, data.columns))}")
         levels, distinct = pd.factorize(data[name], sort=True)
         if (levels < 0).any():
             raise DataError(
@@ -86,9 +83,7 @@ def group_labels(groups: pd.Index) -> list[str]:
     if groups.names == [None]:
         return [""]
     keys = groups.to_frame(index=False).astype(object).itertuples(index=False, name=None)
-    return [
-        ", ".join(f"{name} = {value}" for name, value in zip(groups.names, key, strict=True)) for key in keys
-    ]
+    return [", ".join(f"{name} = {value}" for name, value in zip(groups.names, key, strict=True)) for key in keys]
 
 
 def group_keys(groups: pd.Index) -> list[str]:

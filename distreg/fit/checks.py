@@ -53,9 +53,7 @@ def count_table(replicates: Replicates, prob: float) -> pd.DataFrame:
     labels: Sequence[str]
     if replicates.structure.family.kind == "multinomial":
         labels, spread = replicates.structure.family.categories, np.broadcast_to(codes, replicates.y.shape)
-        counts = np.stack(
-            [tally(spread, len(groups), weights * n) for n in replicates.outcome.values()], axis=-1
-        )
+        counts = np.stack([tally(spread, len(groups), weights * n) for n in replicates.outcome.values()], axis=-1)
     else:
         categories, labels = _categories(replicates)
         counts = tally(codes * len(labels) + categories, len(groups) * len(labels), weights)

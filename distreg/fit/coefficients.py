@@ -52,9 +52,7 @@ def fixef(fit: Posterior, *, summary: bool = True, prob: float = 0.95, robust: b
     return tables.vector(fit.values[..., list(slots.values())], list(slots))
 
 
-def ranef(
-    fit: Posterior, *, summary: bool = True, prob: float = 0.95, robust: bool = False
-) -> dict[str, pd.DataFrame]:
+def ranef(fit: Posterior, *, summary: bool = True, prob: float = 0.95, robust: bool = False) -> dict[str, pd.DataFrame]:
     """Each level's deviations from the population-level coefficients. The arguments are those of `fixef`.
 
     Returns
@@ -70,27 +68,21 @@ def ranef(
     }
 
 
-def coef(
-    fit: Posterior, *, summary: bool = True, prob: float = 0.95, robust: bool = False
-) -> dict[str, pd.DataFrame]:
+def coef(fit: Posterior, *, summary: bool = True, prob: float = 0.95, robust: bool = False) -> dict[str, pd.DataFrame]:
     """Each level's own coefficients: `fixef` plus `ranef`, draw by draw, in the layout of `ranef`.
 
     In an ordinal model, a level's thresholds are the population's less the level's intercept.
     """
     tables, layout = _Tables.of(fit, "coef", summary, prob, robust), fit.structure.layout
     population = {label: fit.values[..., slot, None] for label, slot in _population_slots(layout).items()}
-    thresholds = [
-        layout.entries[i].label for p in layout.predictors.values() if p.sign < 0 for i in p.intercepts
-    ]
+    thresholds = [layout.entries[i].label for p in layout.predictors.values() if p.sign < 0 for i in p.intercepts]
     result = {}
     for group, effects in group_effects(layout).items():
         deviations = _deviations(fit, effects)
         if thresholds and "Intercept" in deviations:
             deviations |= dict.fromkeys(thresholds, -deviations.pop("Intercept"))
         zero = np.zeros(len(effects.levels))
-        sums = {
-            label: population.get(label, 0) + deviations.get(label, zero) for label in population | deviations
-        }
+        sums = {label: population.get(label, 0) + deviations.get(label, zero) for label in population | deviations}
         result[group] = tables.matrix(sums, pd.Index(effects.levels, name=group))
     return result
 
@@ -154,8 +146,7 @@ def _population_slots(layout: Layout) -> dict[str, int]:
 
 def _deviations(fit: Posterior, effects: GroupEffects) -> dict[str, np.ndarray]:
     return {
-        name if par == "mu" else f"{par}_{name}": fit.values[..., slots]
-        for (par, name), slots in effects.slots.items()
+        name if par == "mu" else f"{par}_{name}": fit.values[..., slots] for (par, name), slots in effects.slots.items()
     }
 
 

@@ -61,9 +61,7 @@ class Evaluation:
 
     def compute(self, quantity: Quantity) -> list[np.ndarray]:
         structure = self.structure
-        return Rowwise.of(structure.spec, structure.layout, self.rows, quantity, self.effects).evaluate(
-            self.values
-        )
+        return Rowwise.of(structure.spec, structure.layout, self.rows, quantity, self.effects).evaluate(self.values)
 
     def chunks(self) -> Iterator[tuple[slice, Self]]:
         """The rows in runs that are short enough for their results to fit in memory many times over."""
@@ -104,9 +102,7 @@ class Evaluation:
         """What the family's sampler takes."""
         spec, layout, rows = self.structure.spec, self.structure.layout, self.rows
         predicted = [par for par in spec.dpars if par in spec.predictors]
-        x: dict[str, Any] = {
-            name: spec.fixed[name] for name in spec.dpars if name in spec.fixed
-        } | rows.columns
+        x: dict[str, Any] = {name: spec.fixed[name] for name in spec.dpars if name in spec.fixed} | rows.columns
         x |= {par: self.values[..., slot, None] for par, slot in layout.plain.items()}
         if predicted:
             x |= zip(predicted, self.compute(_predicted), strict=True)
@@ -153,9 +149,7 @@ class NamedParameter:
             return [special.as_tensor(scope.parameter(name))]
         if self.name not in derived:
             choices = dict.fromkeys([*spec.dpars, *spec.predictors, *derived])
-            raise ArgumentError(
-                f"The model has no parameter {self.name!r}. {suggestion(str(self.name), choices)}"
-            )
+            raise ArgumentError(f"The model has no parameter {self.name!r}. {suggestion(str(self.name), choices)}")
         if self.link_scale:
             raise ArgumentError(
                 f"{self.name} follows from other parameters and has no link scale. Use posterior_epred."

@@ -27,23 +27,15 @@ def kept_effects(structure: Structure, re_formula: ReFormula) -> list[np.ndarray
     if isinstance(re_formula, str) and re_formula.strip() != "NA":
         rhs = parse_linear(re_formula.strip().removeprefix("~"))
         if rhs.terms or rhs.smooths or rhs.monotonic:
-            raise ArgumentError(
-                f're_formula takes only group terms, as in "~ (1 | person)", not {re_formula!r}.'
-            )
+            raise ArgumentError(f're_formula takes only group terms, as in "~ (1 | person)", not {re_formula!r}.')
         frame = select(structure.data, rhs.variables(), drop_missing=False)
         wanted = {
-            (term.name, coef)
-            for term in learn_design(rhs, frame, structure.contrasts).groups
-            for coef in term.coefs
+            (term.name, coef) for term in learn_design(rhs, frame, structure.contrasts).groups for coef in term.coefs
         }
     elif not (
-        isinstance(re_formula, str)
-        or re_formula is False
-        or (isinstance(re_formula, float) and math.isnan(re_formula))
+        isinstance(re_formula, str) or re_formula is False or (isinstance(re_formula, float) and math.isnan(re_formula))
     ):
-        raise ArgumentError(
-            f're_formula must be None, "NA" or group terms such as "~ (1 | g)", not {re_formula!r}.'
-        )
+        raise ArgumentError(f're_formula must be None, "NA" or group terms such as "~ (1 | g)", not {re_formula!r}.')
     known = {(block.group.name, coef) for block in blocks for _, coef in block.coefs}
     if unknown := sorted(wanted - known):
         raise ArgumentError(
@@ -127,7 +119,5 @@ def _new_effects(
         else:
             shape = (*batch, new.size) if how == "uncertainty" else (*[1] * len(batch), new.size)
             donors = rng.integers(len(population.slots), size=shape)
-            effects[..., new, :] = np.take_along_axis(
-                values[..., population.slots], donors[..., None], axis=-2
-            )
+            effects[..., new, :] = np.take_along_axis(values[..., population.slots], donors[..., None], axis=-2)
     return effects

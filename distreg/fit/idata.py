@@ -33,9 +33,7 @@ def _tree(fit: Posterior) -> xr.DataTree:
     structure, (chains, draws) = fit.structure, fit.values.shape[:2]
     sample = {"chain": np.arange(chains), "draw": np.arange(draws)}
     if fit.is_prior:
-        return xr.DataTree.from_dict(
-            {"prior": posterior_dataset(structure.layout, fit.values).assign_coords(sample)}
-        )
+        return xr.DataTree.from_dict({"prior": posterior_dataset(structure.layout, fit.values).assign_coords(sample)})
     labels = observation_labels(structure)
     obs = {"obs": labels}
     outcome = outcome_arrays(structure, structure.rows.columns)
@@ -49,9 +47,7 @@ def _tree(fit: Posterior) -> xr.DataTree:
     }
     if chains * draws * len(labels) <= MAX_IDATA_LOG_LIK:
         log_lik = Evaluation.of(structure, fit.values).log_lik()
-        groups["log_likelihood"] = xr.Dataset(
-            {next(iter(outcome)): ((*_SAMPLE, "obs"), log_lik)}, sample | obs
-        )
+        groups["log_likelihood"] = xr.Dataset({next(iter(outcome)): ((*_SAMPLE, "obs"), log_lik)}, sample | obs)
     return xr.DataTree.from_dict(groups)
 
 

@@ -94,8 +94,7 @@ def warn_if_pinned(fit: Posterior) -> None:
     rows = fit.structure.rows
     for par, positions in pinning_rows(fit).items():
         times = listing(
-            f"{label} ({y:g})"
-            for label, y in zip(rows.index[positions], rows.columns["y"][positions], strict=True)
+            f"{label} ({y:g})" for label, y in zip(rows.index[positions], rows.columns["y"][positions], strict=True)
         )
         remedy = (
             'Let a share of the trials be guesses, with the lapse mixture bf(..., "lapse ~ 1")'

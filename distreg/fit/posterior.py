@@ -47,16 +47,12 @@ class Posterior:
         kept = np.unique(
             np.linspace(0, draws - 1, min(draws, -(-whole_number("ndraws", ndraws, 1) // chains))).astype(int)
         )
-        return replace(
-            self, values=self.values[:, kept], stats={k: v[:, kept] for k, v in self.stats.items()}
-        )
+        return replace(self, values=self.values[:, kept], stats={k: v[:, kept] for k, v in self.stats.items()})
 
 
 def require_fit(fit: object, caller: str) -> None:
     if not isinstance(fit, Posterior):
-        raise ArgumentError(
-            f"{caller}() takes a fitted model, as brm() returns it, not {type(fit).__name__}."
-        )
+        raise ArgumentError(f"{caller}() takes a fitted model, as brm() returns it, not {type(fit).__name__}.")
 
 
 def require_posterior(fit: Posterior, caller: str) -> None:

@@ -128,9 +128,7 @@ def evaluate(
     if rest.pop("dpar", None) is not None:
         raise ArgumentError("A parameter has no responses or likelihood. Use posterior_epred(dpar=...).")
     if unknown := [key for key in rest if key not in Options.__optional_keys__]:
-        raise ArgumentError(
-            f"There is no argument {unknown[0]!r}. {suggestion(unknown[0], Options.__optional_keys__)}"
-        )
+        raise ArgumentError(f"There is no argument {unknown[0]!r}. {suggestion(unknown[0], Options.__optional_keys__)}")
     if (ndraws := rest.pop("ndraws", None)) is not None:
         fit = fit.thin(ndraws)
     return Evaluation.of(fit.structure, fit.values, newdata, re_formula, outcome=outcome, **rest)
@@ -151,8 +149,7 @@ def labelled(evaluation: Evaluation, array: np.ndarray, name: str) -> xr.DataArr
 def labelled_outcome(evaluation: Evaluation, columns: Columns) -> xr.DataArray | xr.Dataset:
     """Outcome columns of the shape (chain, draw, rows), as `posterior_predict` returns them."""
     parts = {
-        name: labelled(evaluation, array, name)
-        for name, array in outcome_arrays(evaluation.structure, columns).items()
+        name: labelled(evaluation, array, name) for name, array in outcome_arrays(evaluation.structure, columns).items()
     }
     return xr.Dataset(parts) if len(parts) > 1 else next(iter(parts.values()))
 

@@ -58,9 +58,7 @@ class Summary:
         header = (f"{key:>7}: " + text.replace("\n", "\n" + " " * 9) for key, text in self.header.items())
         tables = ("\n".join([*headings, *_aligned(_cells(table))]) for headings, table in self._headed())
         remarks = [*self.notes, *([f"Warning: {self.warning}"] if self.warning else [])]
-        filled = (
-            textwrap.fill(text, _WIDTH, break_on_hyphens=False, break_long_words=False) for text in remarks
-        )
+        filled = (textwrap.fill(text, _WIDTH, break_on_hyphens=False, break_long_words=False) for text in remarks)
         return "\n\n".join(filter(None, ["\n".join(header), *tables, "\n".join(filled)]))
 
     __repr__ = __str__
@@ -73,9 +71,7 @@ class Summary:
         for headings, table in self._headed():
             columns, *rows = _cells(table)
             parts += (f"<p><strong>{escape(heading)}</strong></p>" for heading in headings)
-            parts.append(
-                f"<table><thead><tr>{''.join(f'<th>{name}</th>' for name in columns)}</tr></thead><tbody>"
-            )
+            parts.append(f"<table><thead><tr>{''.join(f'<th>{name}</th>' for name in columns)}</tr></thead><tbody>")
             for label, *numbers in rows:
                 cells = "".join(f'<td style="text-align:right">{number}</td>' for number in numbers)
                 parts.append(f"<tr><th {left}>{escape(label)}</th>{cells}</tr>")
@@ -176,6 +172,4 @@ def _magnitude(value: float) -> int:
 
 def _aligned(rows: list[list[str]]) -> list[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return [
-        " ".join([label.ljust(first), *map(str.rjust, cells, widths, strict=True)]) for label, *cells in rows
-    ]
+    return [" ".join([label.ljust(first), *map(str.rjust, cells, widths, strict=True)]) for label, *cells in rows]

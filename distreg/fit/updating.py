@@ -41,14 +41,10 @@ def updated(
         held = {p.name for p in family.parameters if p.fixed is not None} - {*formula.parts, *formula.fixed}
         freeing = {row.key: row for row in (*earlier, *priors) if row.class_ in held}
         with warnings.catch_warnings(action="ignore", category=DistregWarning):  # They come again below.
-            trial = build_structure(
-                formula, data, family, list(freeing.values()), contrasts, functions, strict=False
-            )
+            trial = build_structure(formula, data, family, list(freeing.values()), contrasts, functions, strict=False)
         free = {key for resolved in trial.priors for key in resolved.target.key.widening()}
         free -= {canonical_prior(trial.spec, row).key for row in priors}
-        priors = (
-            Priors(tuple(row for row in earlier if canonical_prior(trial.spec, row).key in free)) + priors
-        )
+        priors = Priors(tuple(row for row in earlier if canonical_prior(trial.spec, row).key in free)) + priors
     return build_structure(formula, data, family, priors, contrasts, functions)
 
 

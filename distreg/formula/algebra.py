@@ -33,9 +33,7 @@ class Budget:
     def spend(self, steps: int, where: Expr) -> None:
         self.left -= steps
         if self.left < 0:
-            message = (
-                f"Expanding the formula takes more than {MAX_EXPANSION_STEPS:,} steps, which is the limit."
-            )
+            message = f"Expanding the formula takes more than {MAX_EXPANSION_STEPS:,} steps, which is the limit."
             raise error_at(where, f"{message} Use fewer interactions.", LimitError)
 
 
@@ -95,9 +93,7 @@ class _Algebra:
             case Literal(None):
                 pass
             case Literal(str()):
-                raise error_at(
-                    expr, "A string is not a term. Write an unusual column name between backticks."
-                )
+                raise error_at(expr, "A string is not a term. Write an unusual column name between backticks.")
             case Literal():
                 raise error_at(expr, f"The only numbers that are terms are 1 and 0. {ARITHMETIC}")
             case Name("Intercept"):
@@ -112,17 +108,13 @@ class _Algebra:
                 terms[term] = None
                 check_count(len(terms), where)
                 if len(term) > MAX_INTERACTION_ORDER:
-                    message = (
-                        f"An interaction has more than {MAX_INTERACTION_ORDER} variables, which is the limit."
-                    )
+                    message = f"An interaction has more than {MAX_INTERACTION_ORDER} variables, which is the limit."
                     raise error_at(where, message, LimitError)
         return terms
 
     def remove(self, terms: _Terms, unwanted: _Terms, where: Unary | Binary) -> None:
         if unwanted and not any(term in terms for term in unwanted):
-            message = (
-                "This removes nothing, as no such term comes before it. For a difference write I(a - b)."
-            )
+            message = "This removes nothing, as no such term comes before it. For a difference write I(a - b)."
             self.idle = where.children[-1], message
         for term in unwanted:
             terms.pop(term, None)

@@ -162,9 +162,7 @@ def fixed_value(name: str, value: Any) -> float:
             return float(value)
     message = f"{name}= must be a finite number, or a formula such as '~ x'; got {reprlib.repr(value)}."
     if isinstance(value, str) and value.isidentifier():
-        message += (
-            " distreg does not support equating parameters by name: give both an nlf() of one parameter."
-        )
+        message += " distreg does not support equating parameters by name: give both an nlf() of one parameter."
     raise ArgumentError(message)
 
 

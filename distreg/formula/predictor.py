@@ -86,9 +86,7 @@ def _text(expr: Expr) -> str:
 def _linear(expr: Expr, center: bool, budget: Budget, *, in_group: bool) -> Linear:
     expansion = expand(expr, budget)
     if expansion.reserved and expansion.intercept:
-        message = (
-            "'Intercept' is a reserved name. Write '0 + Intercept' for an intercept that is not centred."
-        )
+        message = "'Intercept' is a reserved name. Write '0 + Intercept' for an intercept that is not centred."
         raise error_at(expansion.reserved, message)
     for factor in {id(factor): factor for term in expansion.terms for factor in term}.values():
         check_factor(factor, in_group=in_group)

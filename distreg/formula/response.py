@@ -45,9 +45,7 @@ def write_left(response: Expr, additions: Additions) -> str:
 
 def _addition(call: Expr) -> tuple[str, dict[str, Expr]]:
     if not isinstance(call, Call):
-        raise error_at(
-            call, "After the response's bar come additions joined by '+': y | dec(d) + weights(w)."
-        )
+        raise error_at(call, "After the response's bar come additions joined by '+': y | dec(d) + weights(w).")
     refuse_unsupported(call)
     name = call.name.removeprefix("resp_")
     if name not in ADDITIONS:

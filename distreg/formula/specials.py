@@ -48,9 +48,7 @@ def group_terms(bar: Binary, effects: Linear, label: str | None, budget: Budget)
 def _groupings(expr: Expr, budget: Budget) -> tuple[tuple[Expr, ...], ...]:
     expansion = expand(expr, budget)
     if not expansion.terms or not expansion.intercept or expansion.reserved:
-        raise error_at(
-            expr, "The grouping column comes after the bar, and the effects before it: (1 + x | g)."
-        )
+        raise error_at(expr, "The grouping column comes after the bar, and the effects before it: (1 + x | g).")
     return expansion.terms
 
 
@@ -127,9 +125,7 @@ def monotonic_term(factors: tuple[Expr, ...]) -> MonotonicTerm:
     """Read `mo(x)`, or its interaction with plain variables."""
     call, *more = (factor for factor in factors if isinstance(factor, Call) and factor.name == "mo")
     if more:
-        raise error_at(
-            more[0], "distreg does not support an interaction of two mo() terms. Make one a factor."
-        )
+        raise error_at(more[0], "distreg does not support an interaction of two mo() terms. Make one a factor.")
     covariate = bind_arguments(call, ("x",), required=1, lacking=("id",))["x"]
     if not variables(covariate):
         raise error_at(covariate, "mo() takes a column of whole numbers or ordered categories.")

@@ -93,9 +93,7 @@ def as_formula(formula: str | Formula) -> Formula:
     if not isinstance(formula, Formula):
         return bf(formula)
     if not formula.has_main:
-        raise FormulaError(
-            "lf() and nlf() give no main formula. Add them to one: bf('y ~ x') + lf('sigma ~ z')."
-        )
+        raise FormulaError("lf() and nlf() give no main formula. Add them to one: bf('y ~ x') + lf('sigma ~ z').")
     return formula
 
 
@@ -150,9 +148,7 @@ def _part(left: Expr | None, right: Expr, *, nl: bool, center: bool) -> Formula:
     for target in operands(left, "+"):
         if not isinstance(target, Name) or target.name == ".":
             message = "Expected a parameter's name, as in 'sigma ~ x' or 'sigma + beta ~ x'."
-            raise error_at(
-                target, f"{message} The response's formula comes first, and a link belongs to the family."
-            )
+            raise error_at(target, f"{message} The response's formula comes first, and a link belongs to the family.")
         if target.name in targets:
             raise error_at(target, f"{target.name!r} has two formulas. Keep one.")
         targets[target.name] = target

@@ -153,9 +153,7 @@ class Linear:
     @property
     def is_constant(self) -> bool:
         """Whether there is an intercept and nothing else."""
-        return self.intercept and not (
-            self.terms or self.offsets or self.groups or self.smooths or self.monotonic
-        )
+        return self.intercept and not (self.terms or self.offsets or self.groups or self.smooths or self.monotonic)
 
     def variables(self) -> tuple[Name, ...]:
         """The columns that the predictor reads, each once."""

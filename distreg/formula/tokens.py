@@ -66,9 +66,7 @@ def tokenize(text: str) -> list[Token]:
                 tokens.append(_read(match.lastgroup, match.group(), span))
         elif (end := _name_end(text, start)) > start:
             span, word = Span(text, start, end), text[start:end]
-            tokens.append(
-                Token("literal", CONSTANTS[word], span) if word in CONSTANTS else Token("name", word, span)
-            )
+            tokens.append(Token("literal", CONSTANTS[word], span) if word in CONSTANTS else Token("name", word, span))
         else:
             raise _stray(text, start)
         start = span.end
@@ -93,10 +91,7 @@ def _name_end(text: str, start: int) -> int:
     end = start + 1
     # Marks (category M) are the accents and vowel signs that many scripts write after a letter.
     while end < len(text) and (
-        text[end].isalpha()
-        or text[end].isdecimal()
-        or text[end] in "._"
-        or unicodedata.category(text[end])[0] == "M"
+        text[end].isalpha() or text[end].isdecimal() or text[end] in "._" or unicodedata.category(text[end])[0] == "M"
     ):
         end += 1
     return end
@@ -114,9 +109,7 @@ def _read(kind: str | None, word: str, span: Span) -> Token:
     if word == "<-":
         raise error_at(span, "R reads '<-' as an assignment. Write '~' in a formula, or '< -' to compare.")
     if word == "::":
-        raise error_at(
-            span, "Unexpected '::'. Name a function without its package, and an interaction with one ':'."
-        )
+        raise error_at(span, "Unexpected '::'. Name a function without its package, and an interaction with one ':'.")
     if word[0] == "%" and word not in BINARY:
         raise error_at(span, f"Unknown operator {word!r}. {_REMEDIES['%']}")
     return Token("^" if word == "**" else word, None, span)

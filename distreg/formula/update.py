@@ -100,9 +100,7 @@ def _substitute(expr: Expr, old: Expr) -> Expr:
                 return replace(node, left=below[0], right=below[1])
             case Call():
                 n = len(node.args)
-                return replace(
-                    node, args=tuple(below[:n]), kwargs=dict(zip(node.kwargs, below[n:], strict=True))
-                )
+                return replace(node, args=tuple(below[:n]), kwargs=dict(zip(node.kwargs, below[n:], strict=True)))
         return node
 
     return fold(expr, rebuild)

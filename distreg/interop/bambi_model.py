@@ -42,9 +42,7 @@ def _refuse_what_bambi_lacks(structure: Structure) -> None:
             raise FormulaError(f"Bambi has no non-linear formulas, such as {par} ~ {rhs.text}. {_INSTEAD}")
     for design in structure.designs.values():
         if design.smooths:
-            raise FormulaError(
-                f"Bambi has no penalised smooths, such as {design.smooths[0].term}. {_INSTEAD}"
-            )
+            raise FormulaError(f"Bambi has no penalised smooths, such as {design.smooths[0].term}. {_INSTEAD}")
         if design.monotonic:
             raise FormulaError(
                 f"Bambi has no monotonic terms, such as {design.monotonic[0].label}, from mo(). {_INSTEAD}"
@@ -53,9 +51,7 @@ def _refuse_what_bambi_lacks(structure: Structure) -> None:
         block = layout.blocks[population.block or 0]
         group = block.group
         if group.by:
-            raise FormulaError(
-                f"Bambi has one SD for all levels, unlike gr({group.name}, by = {group.by}). {_INSTEAD}"
-            )
+            raise FormulaError(f"Bambi has one SD for all levels, unlike gr({group.name}, by = {group.by}). {_INSTEAD}")
         prior = None if population.cor is None else structure.priors[population.cor].distribution
         if prior and (not prior.is_constant or any(prior.args)):
             coefs = listing(coef if par == "mu" else f"{par}_{coef}" for par, coef in block.coefs)
@@ -85,9 +81,7 @@ class _Translation:
         self.parameters = {par: self.names.claim(par) for par in (*layout.predictors, *layout.plain)}
         self.frame: dict[str, Any] = {}
         self._labels: dict[str, list[str]] = {}
-        self.priors = {
-            int(site.slots[0]): prior for site, prior in zip(layout.sites, structure.priors, strict=True)
-        }
+        self.priors = {int(site.slots[0]): prior for site, prior in zip(layout.sites, structure.priors, strict=True)}
         self.start = with_intercepts(layout, first_guess(structure, np.random.default_rng(0)))
         self.ceilings = structure.family.ceilings(structure.rows.columns)
         # Bambi centres the columns beside every intercept, or beside none.

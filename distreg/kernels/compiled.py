@@ -48,10 +48,7 @@ class Compiled:
         points = np.ascontiguousarray(x, dtype=float).reshape(int(np.prod(batch)), self.dim)
         space, value = np.empty(self._size), np.empty(1)
         results = [np.empty((len(points), output.size)) for output in outputs]
-        views = [
-            space[output.terms[0].index[0] :][: output.size] if output.size else space[:0]
-            for output in outputs
-        ]
+        views = [space[output.terms[0].index[0] :][: output.size] if output.size else space[:0] for output in outputs]
         first, rest = points.ctypes.data, (space.ctypes.data, value.ctypes.data, self.table.ctypes.data)
         for i in range(len(points)):
             self._call(~self.dim, first + 8 * self.dim * i, *rest)

@@ -51,9 +51,7 @@ def _scipy_name(step: Step) -> str | None:
         return None
     from scipy.special import cython_special
 
-    signature_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
-        ("PyCapsule_GetName", ctypes.pythonapi)
-    )
+    signature_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
     wanted = f"double ({'double, ' * len(step.arguments)}int __pyx_skip_dispatch)".encode()
     pattern = re.compile(rf"(__pyx_fuse_[\d_]+)?{path.removeprefix('scipy.special.')}")
     capsules = cython_special.__pyx_capi__.items()

@@ -57,9 +57,7 @@ def _gamma_terms(n: Any, numerator: Any, first: Any, upper: Any) -> tuple[Any, A
     return n * (numerator - upper * n), first + n + upper * n
 
 
-def _beta_tail(
-    a: TensorVariable, b: TensorVariable, x: TensorVariable
-) -> tuple[TensorVariable, TensorVariable]:
+def _beta_tail(a: TensorVariable, b: TensorVariable, x: TensorVariable) -> tuple[TensorVariable, TensorVariable]:
     log_x, log_y = special.log(x), special.log1m(x)
     large, small = where(a > b, a, b), where(a > b, b, a)
     front = a * log_x + b * log_y + log_rising(large, small) - pt.gammaln(small)

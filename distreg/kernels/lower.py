@@ -146,9 +146,7 @@ def _loop(code: Code, body: Tape, is_while: bool, arguments: list[Value]) -> lis
     return code.once((body, is_while, *map(str, arguments)), lambda: repeat(start, running, step)[1:])
 
 
-def _backward(
-    code: Code, tape: Tape, values: list[Value], seeds: list[Value], wrt: Sequence[bool]
-) -> dict[int, Value]:
+def _backward(code: Code, tape: Tape, values: list[Value], seeds: list[Value], wrt: Sequence[bool]) -> dict[int, Value]:
     """The adjoint of each wanted input."""
     varies = list(wrt)
     for step in tape.steps[len(wrt) :]:
@@ -194,9 +192,7 @@ def _shares(
     elif step.name == "loop":
         raise FormulaError("A loop has no derivative. Keep parameters out of it, or write it out.")
     else:
-        tape = pullback(
-            Elemwise(step.op), [pt.scalar(dtype=dtype) for dtype in step.takes], step.output, wanted
-        )
+        tape = pullback(Elemwise(step.op), [pt.scalar(dtype=dtype) for dtype in step.takes], step.output, wanted)
         shares = _results(out.code, tape, [*reals, adjoint.value])
     return {i: _Adjoint(share, adjoint.live) for i, share in zip(wanted, shares, strict=True)}
 

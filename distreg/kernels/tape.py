@@ -147,11 +147,7 @@ class _Recorder:
                     for i, out in enumerate(node.outputs)
                 ]
             case ZeroGrad() | DisconnectedGrad():
-                return [
-                    _each(
-                        lambda place: self.add(Step("detach", (place,), self.steps[place].dtype)), places[0]
-                    )
-                ]
+                return [_each(lambda place: self.add(Step("detach", (place,), self.steps[place].dtype)), places[0])]
             case OpFromGraph() | ViewOp() if self._has_own_gradient(node):
                 return self.wrapped(node, places)
             case OpFromGraph():

@@ -42,9 +42,7 @@ def build_structure(
     formula, family, priors, data = as_formula(formula), as_family(family), as_priors(prior), as_frame(data)
     functions = _checked_functions(functions)
     if formula.response is None:
-        raise FormulaError(
-            'The model has no response. Its first formula needs a left-hand side, as in "y ~ x".'
-        )
+        raise FormulaError('The model has no response. Its first formula needs a left-hand side, as in "y ~ x".')
     full = family.rewrite(formula)
     observed = variables(full.left, *addition_variables(full, outcome=True))
     absent = [name for name in variables(full.left) if name.name not in data]
@@ -75,9 +73,7 @@ def build_structure(
             raise _no_response(data, absent, f"To simulate without it: {error}") from None
         raise
     if absent and (not priors or any(p.distribution is None for p in resolved)):
-        lacking = dict.fromkeys(
-            p.target.key.widening()[-1].call() for p in resolved if p.distribution is None
-        )
+        lacking = dict.fromkeys(p.target.key.widening()[-1].call() for p in resolved if p.distribution is None)
         advice = "To simulate without it, give the priors, whose defaults come from the response:"
         raise _no_response(data, absent, "\n  ".join([advice, *lacking]))
 
@@ -87,16 +83,12 @@ def build_structure(
     return structure
 
 
-def _complete_rows(
-    data: pd.DataFrame, names: list[Name], optional: set[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _complete_rows(data: pd.DataFrame, names: list[Name], optional: set[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The used columns of the rows that have them all, and every column of those rows."""
     frame = select(data, names, optional=optional)
     if len(frame) == len(data):
         return frame, data.copy()  # The frame may be a view of arrays that the user goes on to change.
-    return frame, data[
-        ~np.logical_or.reduce([is_missing(data[name]) for name in frame if name not in optional])
-    ]
+    return frame, data[~np.logical_or.reduce([is_missing(data[name]) for name in frame if name not in optional])]
 
 
 def _no_response(data: pd.DataFrame, absent: list[Name], advice: str) -> DistregError:
@@ -108,9 +100,7 @@ def _no_response(data: pd.DataFrame, absent: list[Name], advice: str) -> Distreg
 def _checked_functions(functions: Functions | None) -> Functions:
     if functions is None:
         return {}
-    if not isinstance(functions, Mapping) or not all(
-        isinstance(k, str) and callable(f) for k, f in functions.items()
-    ):
+    if not isinstance(functions, Mapping) or not all(isinstance(k, str) and callable(f) for k, f in functions.items()):
         raise ArgumentError(f'functions must map names to functions, as in {{"f": f}}, not {functions!r}.')
     return dict(functions)
 

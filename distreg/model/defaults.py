@@ -57,9 +57,7 @@ def _own_scale(site: Site, scale: Scale, layout: Layout, rows: Rows, levels: Map
     if site.role in ("natural", "simplex"):
         return scale
     if site.role == "sd":
-        return replace(
-            scale, center=0.0, start=None, spread=scale.group / site.unit * _lever(site, layout, rows)
-        )
+        return replace(scale, center=0.0, start=None, spread=scale.group / site.unit * _lever(site, layout, rows))
     offset = rows.designs[site.par].offset if site.par in rows.designs else None
     shift = 0.0 if offset is None else float(offset.mean())
     if site.role == "threshold":

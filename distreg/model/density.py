@@ -59,9 +59,7 @@ class Density:
         unknowns, program = self.parts.unknowns, Program(self.dim)
         values = program.allocate(len(unknowns.layout.names))
         unknowns.add_constants(program, values)
-        factors = unknowns.add_spreads(
-            program, self.geometry.add_spreads(program, unknowns), values, report=report
-        )
+        factors = unknowns.add_spreads(program, self.geometry.add_spreads(program, unknowns), values, report=report)
         unknowns.add_locations(program, self.geometry.add_effects(program, unknowns, factors, values), values)
         for wall, margin in zip(self.parts.walls, self.geometry.margins, strict=True):
             values = wall.squash(program, values, margin)

@@ -109,9 +109,7 @@ def _populations(structure: Structure) -> Iterator[Equation]:
         block = layout.blocks[population.block]
         group = block.group
         effects = [_effect(group.name, *coef) for coef in block.coefs]
-        levels = f"{size} levels" + (
-            f" with {group.by} {group.by_levels[population.stratum]}" if group.by else ""
-        )
+        levels = f"{size} levels" + (f" with {group.by} {group.by_levels[population.stratum]}" if group.by else "")
         if population.cor is not None:
             right = f"multi_normal(0, sd = ({listing(sds)}), cor = cor_{group.name})"
             yield Equation(f"({listing(effects)})", "~", right, levels)

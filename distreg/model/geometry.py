@@ -65,9 +65,7 @@ class Geometry:
         program.add(plain[count:], x[count:])
         return plain
 
-    def add_effects(
-        self, program: Program, unknowns: Unknowns, factors: list[Affine], values: Affine
-    ) -> Affine:
+    def add_effects(self, program: Program, unknowns: Unknowns, factors: list[Affine], values: Affine) -> Affine:
         """Store the effects, and return the plain coordinates of the locations."""
         x, is_dense = program.inputs[unknowns.locations], self.whitening.ndim == 2
         locations = (self.whitening @ x if is_dense else self.whitening * x) + self.center
@@ -115,12 +113,8 @@ class Geometry:
             for k, (s, strand) in enumerate(zip(cluster.strands, strands, strict=True)):
                 shape, effects, z = self.shapes[s], values[..., strand.slots], standardized[strand.population]
                 row = factors[strand.population][..., strand.coef, :]
-                pull = pulls[k] - sum(
-                    entries[packed(k, j)] * d for j, d in enumerate(drafts[len(drafts) - k :])
-                )
-                evidence = Evidence(
-                    np.matvec(z, row), row[..., strand.coef, None], entries[packed(k, k)], pull
-                )
+                pull = pulls[k] - sum(entries[packed(k, j)] * d for j, d in enumerate(drafts[len(drafts) - k :]))
+                evidence = Evidence(np.matvec(z, row), row[..., strand.coef, None], entries[packed(k, k)], pull)
                 draft, x[..., unknowns.effects[s]] = invert_strand(shape, effects, evidence)
                 drafts.append(draft)
                 locations += effects @ shape.seen.T @ shape.shear.T
@@ -144,9 +138,7 @@ def _unbend(log_sd: np.ndarray) -> np.ndarray:
 
 def _reaches(strands: Sequence[Strand]) -> tuple[int, ...]:
     """For each strand, how many of those just before it are correlated with it, within the cluster."""
-    return tuple(
-        0 if strand.population.cor is None else min(k, strand.coef) for k, strand in enumerate(strands)
-    )
+    return tuple(0 if strand.population.cor is None else min(k, strand.coef) for k, strand in enumerate(strands))
 
 
 def _factor_entries(strands: Sequence[Strand]) -> list[tuple[Strand, tuple[int, int]]]:

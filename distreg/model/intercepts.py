@@ -34,7 +34,5 @@ def with_intercepts(layout: Layout, values: np.ndarray) -> np.ndarray:
     """A copy of reported values (..., parameters) whose intercepts at zero follow from the centred ones."""
     values = values.copy()
     for pairs in intercept_pairs(layout):
-        values[..., pairs.at_zero] = (
-            values[..., pairs.centered] - (values[..., pairs.slopes] @ pairs.means)[..., None]
-        )
+        values[..., pairs.at_zero] = values[..., pairs.centered] - (values[..., pairs.slopes] @ pairs.means)[..., None]
     return values

@@ -105,13 +105,9 @@ def check(expr: Expr, functions: Functions) -> None:
                     f"There is no function '{name}'. Pass your own as functions={{'{name}': ...}}. "
                     + suggestion(name, [*functions, *_BUILT_IN]),
                 )
-            case Call(name=name) if name not in functions and (
-                node.kwargs or len(node.args) != _BUILT_IN[name][0]
-            ):
+            case Call(name=name) if name not in functions and (node.kwargs or len(node.args) != _BUILT_IN[name][0]):
                 raise error_at(node, f"{name}() takes {_BUILT_IN[name][0]} unnamed argument(s).")
-            case Binary(op=op) | Unary(op=op) if op not in (
-                _SIGNS if isinstance(node, Unary) else _OPERATORS
-            ):
+            case Binary(op=op) | Unary(op=op) if op not in (_SIGNS if isinstance(node, Unary) else _OPERATORS):
                 raise error_at(node, f"A non-linear formula is arithmetic, in which '{op}' has no meaning.")
             case Literal(value=value) if not isinstance(value, float | bool) or math.isnan(value):
                 raise error_at(node, 'This is not a number. Text can only be compared, as in (group == "a").')
@@ -155,9 +151,7 @@ def value(expr: Expr, look_up: Callable[[Expr], Any], functions: Functions) -> T
 def _call_users(node: Call, function: Callable[..., Any], values: list[Any]) -> TensorVariable:
     count = len(node.args)
     try:
-        result = pt.as_tensor(
-            function(*values[:count], **dict(zip(node.kwargs, values[count:], strict=True)))
-        )
+        result = pt.as_tensor(function(*values[:count], **dict(zip(node.kwargs, values[count:], strict=True))))
     except DistregError:
         raise
     except Exception as error:

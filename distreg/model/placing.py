@@ -51,15 +51,11 @@ class _Builder:
             for par in designs
         }
         slopes = {par: self.slopes(par) for par in designs}
-        unpenalized = {
-            par: [self.unpenalized(par, smooth) for smooth in d.smooths] for par, d in designs.items()
-        }
+        unpenalized = {par: [self.unpenalized(par, smooth) for smooth in d.smooths] for par, d in designs.items()}
         effects = {par: [self.monotonic(par, term) for term in d.monotonic] for par, d in designs.items()}
         members, places = _merge_groups(designs)
         spreads = [self.covariance(terms) for terms in members]
-        smoothness = {
-            par: [self.smoothness(par, smooth) for smooth in d.smooths] for par, d in designs.items()
-        }
+        smoothness = {par: [self.smoothness(par, smooth) for smooth in d.smooths] for par, d in designs.items()}
         simplexes = {par: [self.steps(par, term) for term in d.monotonic] for par, d in designs.items()}
         plain = {}
         for p in self.spec.plain:
@@ -70,9 +66,7 @@ class _Builder:
             if vector.kind == "simplex":
                 vectors[vector.name] = tuple(self.add(labels, "family") for labels in vector.labels)
                 for slots in vectors[vector.name]:
-                    self.sites.append(
-                        Site(Target(vector.name, kind="simplex", size=slots.size), "simplex", slots)
-                    )
+                    self.sites.append(Site(Target(vector.name, kind="simplex", size=slots.size), "simplex", slots))
         centered = self.centered(vectors[thresholds.name] if thresholds else ())
 
         blocks = [self.block(terms) for terms in members]
@@ -87,9 +81,7 @@ class _Builder:
                 self.hide([f"s_{_prefix(par)}{smooth.label}_1[{k + 1}]" for k in range(smooth.n_penalized)])
                 for smooth in design.smooths
             ]
-            populations += [
-                Population(w[:, None], sd) for w, sd in zip(weights, smoothness[par], strict=True)
-            ]
+            populations += [Population(w[:, None], sd) for w, sd in zip(weights, smoothness[par], strict=True)]
             replaced = thresholds is not None and par == "mu"
             predictors[par] = Predictor(
                 design,
@@ -127,18 +119,14 @@ class _Builder:
         self.entries += [Entry(prefix + label, section, label) for label in labels]
         return self.hide([prefix + label for label in labels])
 
-    def number(
-        self, entry: Entry, target: Target, role: Role, par: str, unit: float, column: int | None = None
-    ) -> int:
+    def number(self, entry: Entry, target: Target, role: Role, par: str, unit: float, column: int | None = None) -> int:
         self.entries.append(entry)
         slots = self.hide([entry.name])
         self.sites.append(Site(target, role, slots, par, float(unit), column))
         return int(slots[0])
 
     def target(self, par: str, class_: str, coef: str = "", group: str = "", **more: Any) -> Target:
-        scope: dict[str, Any] = (
-            {"nlpar": par} if par in self.spec.nlpars else {"dpar": "" if par == "mu" else par}
-        )
+        scope: dict[str, Any] = {"nlpar": par} if par in self.spec.nlpars else {"dpar": "" if par == "mu" else par}
         return Target(class_, coef, group, **scope, **more)
 
     def has_intercept(self, par: str) -> bool:
@@ -152,9 +140,7 @@ class _Builder:
     def slopes(self, par: str) -> np.ndarray:
         design = self.designs[par]
         columns = range(self.has_intercept(par), len(design.columns))
-        return np.array(
-            [self.coefficient(par, "b", design.columns[j], design.sds[j], j) for j in columns], int
-        )
+        return np.array([self.coefficient(par, "b", design.columns[j], design.sds[j], j) for j in columns], int)
 
     def unpenalized(self, par: str, smooth: SmoothSpec) -> np.ndarray:
         # These trade off against the penalised weights, so they range further than the curve itself.
@@ -165,9 +151,7 @@ class _Builder:
         return self.coefficient(par, "bsp", term.label, term.steps / 3)
 
     def steps(self, par: str, term: MonotonicSpec) -> np.ndarray:
-        slots = self.add(
-            [f"{_prefix(par)}{term.label}1[{i + 1}]" for i in range(term.steps)], "simplex", "simo_"
-        )
+        slots = self.add([f"{_prefix(par)}{term.label}1[{i + 1}]" for i in range(term.steps)], "simplex", "simo_")
         target = self.target(par, "simo", f"{term.label}1", kind="simplex", size=term.steps)
         self.sites.append(Site(target, "simplex", slots, par))
         return slots
@@ -179,17 +163,11 @@ class _Builder:
         # The smoothest weights dominate the prior's curves, so a curve with finer detail needs a larger SD.
         return np.array([self.number(entry, target, "sd", par, smooth.penalized_sd / 4)])
 
-    def covariance(
-        self, terms: list[tuple[str, GroupSpec]]
-    ) -> list[tuple[np.ndarray, np.ndarray, int | None]]:
+    def covariance(self, terms: list[tuple[str, GroupSpec]]) -> list[tuple[np.ndarray, np.ndarray, int | None]]:
         """Each stratum's levels, SDs and correlation site."""
         group, strata = terms[0][1], []
-        coefs = [
-            (par, coef, sd) for par, term in terms for coef, sd in zip(term.coefs, term.sds, strict=True)
-        ]
-        for code, suffix in enumerate(
-            [f":{group.by}{level}" for level in group.by_levels] if group.by else [""]
-        ):
+        coefs = [(par, coef, sd) for par, term in terms for coef, sd in zip(term.coefs, term.sds, strict=True)]
+        for code, suffix in enumerate([f":{group.by}{level}" for level in group.by_levels] if group.by else [""]):
             labels = [_prefix(par) + coef + suffix for par, coef, _ in coefs]
             sds = [
                 self.number(
@@ -210,19 +188,12 @@ class _Builder:
                         f"(1 | {group.name}:factor); to drop the correlations, write || for |."
                     )
                 pairs = [(a, b) for i, b in enumerate(labels) for a in labels[:i]]
-                entries = [
-                    Entry(f"cor_{group.name}__{a}__{b}", "group", f"cor({a},{b})", group.name)
-                    for a, b in pairs
-                ]
+                entries = [Entry(f"cor_{group.name}__{a}__{b}", "group", f"cor({a},{b})", group.name) for a, b in pairs]
                 self.entries += entries
                 target = Target("cor", group=group.name, kind="correlation", size=len(coefs))
                 cor = len(self.sites)
                 self.sites.append(Site(target, "correlation", self.hide([entry.name for entry in entries])))
-            levels = (
-                np.flatnonzero(np.asarray(group.by_codes) == code)
-                if group.by
-                else np.arange(len(group.levels))
-            )
+            levels = np.flatnonzero(np.asarray(group.by_codes) == code) if group.by else np.arange(len(group.levels))
             strata.append((levels, np.array(sds), cor))
         return strata
 
@@ -234,9 +205,7 @@ class _Builder:
                 for label in labels:
                     group, _, coef = label.rpartition(",")
                     entry = Entry(f"Intercept[{label}]", "centered", label)
-                    slots["mu"].append(
-                        self.number(entry, Target("Intercept", coef, group), "threshold", "mu", 1)
-                    )
+                    slots["mu"].append(self.number(entry, Target("Intercept", coef, group), "threshold", "mu", 1))
                 if vector.kind == "ordered":
                     self.orders.append(tuple(range(first, len(self.sites))))
         sites = {}
@@ -256,9 +225,7 @@ class _Builder:
         levels = [re.sub(r"\s", ".", level) for level in group.levels]
         if len(set(levels)) < len(levels):
             levels = list(group.levels)
-        names = [
-            f"{effects_name(group.name, par)}[{level},{coef}]" for par, coef in coefs for level in levels
-        ]
+        names = [f"{effects_name(group.name, par)}[{level},{coef}]" for par, coef in coefs for level in levels]
         return Block(group, coefs, self.hide(names).reshape(len(coefs), len(levels)).T)
 
 

@@ -42,9 +42,7 @@ def read_rows(
     frame = select(data, [*needed, *grouping], drop_missing=False, optional=optional)
     known = dict(state)
     left = (
-        frame
-        if outcome
-        else frame.drop(columns=[name for name in optional if name in frame and frame[name].hasnans])
+        frame if outcome else frame.drop(columns=[name for name in optional if name in frame and frame[name].hasnans])
     )
     return build_rows(
         spec, designs, known, frame, read_response(spec.full, left, known), outcome=outcome, groups=groups
@@ -62,9 +60,7 @@ def build_rows(
     groups: Groups | None = None,
 ) -> Rows:
     columns = (spec.family.outcome(response) if outcome else {}) | spec.family.covariates(response)
-    built = {
-        par: design.build(frame, groups=groups[par] if groups else None) for par, design in designs.items()
-    }
+    built = {par: design.build(frame, groups=groups[par] if groups else None) for par, design in designs.items()}
     return Rows(frame.index, built, read_covariates(spec, frame, state), columns, outcome)
 
 

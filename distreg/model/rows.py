@@ -43,9 +43,7 @@ class Rows:
             )
             for par, design in self.designs.items()
         }
-        covariates, columns = (
-            {k: v[positions] for k, v in part.items()} for part in (self.covariates, self.columns)
-        )
+        covariates, columns = ({k: v[positions] for k, v in part.items()} for part in (self.covariates, self.columns))
         return Rows(self.index[positions], designs, covariates, columns, self.has_outcome)
 
     def with_outcome(self, columns: Columns) -> Rows:
@@ -65,11 +63,7 @@ def read_response(formula: Formula, frame: pd.DataFrame, state: dict[str, Any]) 
         values = pd.DataFrame({i: evaluate(part, frame, state).array for i, part in enumerate(parts)})
         values = values.set_axis(frame.index).set_axis([caption(part) for part in parts], axis=1)
     additions = {
-        name: {
-            key: evaluate(expr, frame, state).rename(caption(expr))
-            for key, expr in args.items()
-            if known(expr)
-        }
+        name: {key: evaluate(expr, frame, state).rename(caption(expr)) for key, expr in args.items() if known(expr)}
         for name, args in formula.additions.items()
     }
     return Response(caption(left), frame.index, values, additions)

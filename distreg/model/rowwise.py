@@ -60,9 +60,7 @@ class Scope:
         """What the family's methods take."""
         columns = {str(key[1]): tensor for key, tensor in self._inputs.items() if key[0] == "column"}
         vectors = {
-            vector.name: [
-                tensor for key, tensor in self._inputs.items() if key[:2] == ("vector", vector.name)
-            ]
+            vector.name: [tensor for key, tensor in self._inputs.items() if key[:2] == ("vector", vector.name)]
             for vector in self.family.vectors
         }
         return columns | vectors | {par: self.parameter(par) for par in self.spec.dpars}
@@ -71,9 +69,7 @@ class Scope:
         if (key := ("covariate", deparse(node))) in self._inputs:
             return self._inputs[key]
         spec = self.spec
-        if isinstance(node, Name) and any(
-            node.name in names for names in (spec.dpars, spec.predictors, spec.fixed)
-        ):
+        if isinstance(node, Name) and any(node.name in names for names in (spec.dpars, spec.predictors, spec.fixed)):
             return special.as_tensor(self.parameter(node.name))
         return None
 

@@ -51,9 +51,7 @@ class Specification:
 
     @cached_property
     def fixed(self) -> Mapping[str, float]:
-        defaults = {
-            n: p.fixed for n, p in self.dpars.items() if p.fixed is not None and n not in self.predictors
-        }
+        defaults = {n: p.fixed for n, p in self.dpars.items() if p.fixed is not None and n not in self.predictors}
         given = {self.canonical(name): value for name, value in self.full.fixed.items()}
         return {name: float(value) for name, value in (defaults | given).items()}
 
@@ -91,21 +89,16 @@ class Specification:
                 hint = "" if uses else " If it is a non-linear parameter, pass nl=True to bf()."
                 raise error_at(
                     self.full.targets.get(name, Name(name)),
-                    f"'{name}' is not a parameter of this {self.family.name} model. "
-                    f"{suggestion(name, choices)}{hint}",
+                    f"'{name}' is not a parameter of this {self.family.name} model. {suggestion(name, choices)}{hint}",
                 )
         for name, value in self.fixed.items():
             p = self.dpars.get(name)
             closed = p is not None and (p.upper == 1 or value == p.fixed or name == "ndt") and name != "bias"
             if p and not (p.lower < value < p.upper or (closed and p.lower <= value <= p.upper)):
-                raise FormulaError(
-                    f"{name} is fixed at {value:g}, but must lie between {p.lower:g} and {p.upper:g}."
-                )
+                raise FormulaError(f"{name} is fixed at {value:g}, but must lie between {p.lower:g} and {p.upper:g}.")
         for name in self.nlpars:
             if (own := self.linear.get(name)) and own == Linear("0", intercept=False, center=own.center):
-                raise FormulaError(
-                    f"The formula of '{name}' has no terms. Write {name} ~ 1, or fix its value."
-                )
+                raise FormulaError(f"The formula of '{name}' has no terms. Write {name} ~ 1, or fix its value.")
         try:
             graphlib.TopologicalSorter(uses).prepare()
         except graphlib.CycleError as error:
@@ -125,9 +118,7 @@ def predictor_variables(formula: Formula, family: Family, columns: set[str]) -> 
             if isinstance(rhs, Linear) or name.name not in parameters:
                 found.append(name)
             elif name.name in columns:
-                raise error_at(
-                    name, f"'{name.name}' is both a parameter and a column of the data. Rename one of them."
-                )
+                raise error_at(name, f"'{name.name}' is both a parameter and a column of the data. Rename one of them.")
     return variables(*found)
 
 

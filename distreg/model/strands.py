@@ -58,10 +58,7 @@ class Shape:
         pull: Any = self.pull
         for coupling in self.couplings:
             draft, parents = drafts[coupling.strand], coupling.parents
-            pull = (
-                pull
-                + (draft[parents] if isinstance(draft, Affine) else draft[..., parents]) * -coupling.weight
-            )
+            pull = pull + (draft[parents] if isinstance(draft, Affine) else draft[..., parents]) * -coupling.weight
         return pull
 
 
@@ -118,9 +115,7 @@ def _draft(u: Any, mean: Any, sd: Any, precision: Any, pull: Any, weight: Any) -
     return [centre + scale * u, weighted * u, weighted * weighted, pt.log(scale)]
 
 
-def _replacement(
-    moved: Any, spread: Any, mean: Any, sd: Any, precision: Any, pull: Any, weight: Any
-) -> list[Any]:
+def _replacement(moved: Any, spread: Any, mean: Any, sd: Any, precision: Any, pull: Any, weight: Any) -> list[Any]:
     """A hidden direction's value, from the part of u that moved the draft along it, and the log Jacobian."""
     centre, scale = _conditional(mean, sd, precision, pull)
     gain = scale / pt.sqrt(spread)

@@ -49,9 +49,7 @@ class Structure:
     def response(self, data: Any = None) -> Response:
         """The left-hand side in the user's own coding, on the training data or on other data."""
         frame = self.data if data is None else as_frame(data)
-        return read_response(
-            self.spec.full, select_known(frame, left_variables(self.spec.full)), dict(self.state)
-        )
+        return read_response(self.spec.full, select_known(frame, left_variables(self.spec.full)), dict(self.state))
 
     def read(self, data: Any, *, outcome: bool, groups: Groups | None = None) -> Rows:
         """Replay the designs on new data; with `outcome`, read what was observed too."""
@@ -68,12 +66,7 @@ class Structure:
     def require_spread(self) -> None:
         """Refuse one value in every row: its likelihood grows without bound as the spread shrinks."""
         spec, y = self.spec, self.rows.columns.get("y", np.zeros(1))
-        if (
-            spec.family.kind != "continuous"
-            or y.size < 2
-            or np.ptp(y)
-            or {"se", "cens"} & {*spec.full.additions}
-        ):
+        if spec.family.kind != "continuous" or y.size < 2 or np.ptp(y) or {"se", "cens"} & {*spec.full.additions}:
             return
         held = {p.target.class_ for p in self.priors if p.distribution.is_constant or p.lower > 0}
         for name in sorted({"sigma", "shape", "phi", "kappa"} & {*spec.dpars} - {*spec.fixed, *held}):

@@ -160,12 +160,8 @@ class Correlation:
 
     def report(self, program: Program, cholesky: Affine, values: Affine) -> None:
         pairs = enumerate((i, j) for i in range(self.side) for j in range(i))
-        slot, left, right = np.array(
-            [(n, packed(i, k), packed(j, k)) for n, (i, j) in pairs for k in range(j + 1)]
-        ).T
-        program.apply(
-            product, cholesky[left], cholesky[right], into=[values[self.slots[slot]]], wrt=(True, True)
-        )
+        slot, left, right = np.array([(n, packed(i, k), packed(j, k)) for n, (i, j) in pairs for k in range(j + 1)]).T
+        program.apply(product, cholesky[left], cholesky[right], into=[values[self.slots[slot]]], wrt=(True, True))
 
     def unconstrain(self, values: np.ndarray) -> np.ndarray:
         factor = np.linalg.cholesky(correlation_matrix(values[..., self.slots], self.side))

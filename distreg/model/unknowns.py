@@ -75,9 +75,7 @@ class Conditionals:
     def observe(self, effects: Affine, mean: Affine, sd: Affine, *, score: bool) -> None:
         """Move on, now that the coefficient has these values; with `score`, add their log density."""
         nowhere = Affine(1, ())
-        is_needed = self._population.cor is not None and len(self._standardized) + 1 < len(
-            self._population.sd
-        )
+        is_needed = self._population.cor is not None and len(self._standardized) + 1 < len(self._population.sd)
         z = self._program.allocate(effects.size) if is_needed else nowhere
         if score or is_needed:
             into = [z, self._program.total if score else nowhere]
@@ -92,9 +90,7 @@ class Unknowns:
         self.layout = layout = structure.layout
         self.priors = priors = structure.priors
         ceilings = structure.family.ceilings(structure.rows.columns) if structure.rows.has_outcome else {}
-        self._ceilings = {
-            layout.plain[par]: float(top.min()) for par, top in ceilings.items() if par in layout.plain
-        }
+        self._ceilings = {layout.plain[par]: float(top.min()) for par, top in ceilings.items() if par in layout.plain}
         free = [i for i, prior in enumerate(priors) if not prior.distribution.is_constant]
         self.orders = [order for order in layout.orders if _is_sampled([priors[i] for i in order])]
         ordered = {i for order in self.orders for i in order}
@@ -106,9 +102,7 @@ class Unknowns:
             for i in free
             if layout.sites[i].role == "correlation"
         }
-        self.numbers = self._numbers(
-            [i for i in self._reals if layout.sites[i].role != "sd" and i not in ordered]
-        )
+        self.numbers = self._numbers([i for i in self._reals if layout.sites[i].role != "sd" and i not in ordered])
         runs = [(layout.sites[i].slots[0], run) for run, order in enumerate(self.orders) for i in order]
         self.increasing = Increasing(*np.array(runs, dtype=int).reshape(-1, 2).T)
         simplexes = [
@@ -222,10 +216,7 @@ def _prior(name: str) -> Callable[..., list[Any]]:
 
 def _is_sampled(priors: Sequence[Resolved]) -> bool:
     """Whether ordered parameters are unknown; the alternative is that all are fixed, in order."""
-    if (
-        all(prior.distribution.is_constant for prior in priors)
-        and (np.diff([p.median for p in priors]) > 0).all()
-    ):
+    if all(prior.distribution.is_constant for prior in priors) and (np.diff([p.median for p in priors]) > 0).all():
         return False
     for prior in priors:
         if prior.distribution.is_constant or math.isfinite(prior.lower) or math.isfinite(prior.upper):
@@ -250,7 +241,5 @@ def _log_chance_of_order(priors: Sequence[Resolved]) -> float:
         height = below * prior.density(grid)
         below = np.concatenate([[0], np.cumsum(np.diff(grid) * (height[1:] + height[:-1]) / 2)])
     if not below[-1] > 0:
-        raise PriorError(
-            "These priors leave no room for the intercepts to increase. Put their centres in order."
-        )
+        raise PriorError("These priors leave no room for the intercepts to increase. Put their centres in order.")
     return math.log(below[-1])

@@ -91,15 +91,11 @@ def _guards(structure: Structure, unknowns: Unknowns, par: str) -> tuple[np.ndar
     predictor, design = structure.layout.predictors[par], structure.rows.designs[par]
     free, options = unknowns.numbers.slots[unknowns.numbers.kinds[0]], []
     if predictor.centered.size and predictor.centered[0] in free:
-        options.append(
-            (np.array([predictor.centered, predictor.intercepts]), np.zeros(len(design.matrix), int))
-        )
+        options.append((np.array([predictor.centered, predictor.intercepts]), np.zeros(len(design.matrix), int)))
     cells = range(0) if predictor.centered.size else level_columns(design, predictor.design.indicator)
     if cells and np.isin(predictor.coefs[cells], free).all():
         options.append((predictor.coefs[None, cells], design.matrix[:, cells].argmax(axis=1)))
-    for (block, span), spec, term in zip(
-        predictor.groups, predictor.design.groups, design.groups, strict=True
-    ):
+    for (block, span), spec, term in zip(predictor.groups, predictor.design.groups, design.groups, strict=True):
         if term is not None and spec.coefs[0] == "Intercept":
             options.append((structure.layout.blocks[block].slots[None, :, span.start], term.codes))
     return max(options, key=lambda option: option[0].shape[1], default=None)

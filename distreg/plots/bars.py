@@ -32,9 +32,7 @@ def plot_bars(replicates: Replicates, prob: float, notes: Sequence[str]) -> Figu
         cells, size, columns = cells.T, (row_width(ticks), 1.9), 1
 
     interval = f"{100 * prob:g}% interval"
-    legend: dict[str, dict[str, Any]] = {
-        f"replicated: mean, {interval}": {"color": DARK, "marker": "o", "ms": 4}
-    }
+    legend: dict[str, dict[str, Any]] = {f"replicated: mean, {interval}": {"color": DARK, "marker": "o", "ms": 4}}
     if replicates.is_observed:
         legend = {"observed": {"color": LIGHT, "linewidth": 8}, **legend}
         legend[f"misses the count ({table['outside'].sum()} of {len(table)})"] = {

@@ -51,9 +51,7 @@ def facets(
 def grid_columns(n: int, columns: int | None = None) -> int:
     """How many of `n` panels stand side by side; by default they make a square."""
     if n > MOST_PANELS:
-        raise LimitError(
-            f"The figure would have {n} panels, and the limit is {MOST_PANELS}. Ask for fewer at a time."
-        )
+        raise LimitError(f"The figure would have {n} panels, and the limit is {MOST_PANELS}. Ask for fewer at a time.")
     return min(n, columns or (n if n <= 3 else math.ceil(math.sqrt(n))))
 
 

@@ -95,7 +95,5 @@ def _checked_type(fit: Posterior, given: str | None) -> str:
         return "bars" if np.all(is_small) else choices[0]
     name = str(given).removesuffix("_grouped")
     if (name := _SPELLINGS.get(name, name)) not in choices:
-        raise ArgumentError(
-            f"pp_check has no type {given!r} for this {family.name} model. {suggestion(name, choices)}"
-        )
+        raise ArgumentError(f"pp_check has no type {given!r} for this {family.name} model. {suggestion(name, choices)}")
     return name

@@ -43,9 +43,7 @@ def plot_pareto_k(result: Loo) -> Figure:
 
 def plot_compare(table: pd.DataFrame) -> Figure:
     """Draw the table of `loo_compare`: how far each model lies behind the best, with one and two SEs."""
-    if not (
-        isinstance(table, pd.DataFrame) and {"elpd_diff", "se_diff"} <= set(table.columns) and len(table)
-    ):
+    if not (isinstance(table, pd.DataFrame) and {"elpd_diff", "se_diff"} <= set(table.columns) and len(table)):
         raise ArgumentError(
             "plot_compare takes the table of loo_compare(), with its columns elpd_diff and se_diff. "
             f"This {type(table).__name__} is not one."
@@ -65,9 +63,7 @@ def plot_compare(table: pd.DataFrame) -> Figure:
         segments(axes, (difference - times * error, y), (difference + times * error, y), **style)
     axes.plot(difference, y, "o", color=DARK)
     for row in y[~np.isfinite(difference)]:
-        axes.text(
-            0.02, row, f"{difference[row]:g}", color=ALERT, va="center", transform=axes.get_yaxis_transform()
-        )
+        axes.text(0.02, row, f"{difference[row]:g}", color=ALERT, va="center", transform=axes.get_yaxis_transform())
     axes.set_yticks(y, map(text, names), size=9)
     axes.set_ylim(len(table) - 0.4, -0.6)
     return sheet.labelled("elpd, less that of the best model")

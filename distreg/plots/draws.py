@@ -70,9 +70,7 @@ def pairs(fit: Posterior, variables: Variables = None) -> Figure:
     slots, note = first_few(select_slots(fit, variables), variables, 7)
     names, n = [fit.structure.layout.names[slot] for slot in slots], len(slots)
     if n < 2:
-        raise ArgumentError(
-            f"pairs needs two or more parameters, but has only {names[0]}. Use plot() for one."
-        )
+        raise ArgumentError(f"pairs needs two or more parameters, but has only {names[0]}. Use plot() for one.")
     if n > MOST_PAIRED:
         raise LimitError(f"pairs shows at most {MOST_PAIRED} parameters, not {n}. Name fewer in variables=.")
     values, diverging = fit.values[..., slots].reshape(-1, n), fit.stats["diverging"].ravel() > 0
@@ -80,9 +78,7 @@ def pairs(fit: Posterior, variables: Variables = None) -> Figure:
     side, spans = 2.4 if n <= 3 else 1.5, [padded(column.min(), column.max()) for column in values.T]
     legend = {f"divergent draws ({diverging.sum()})": _DIVERGENT} if diverging.any() else {}
     notes = [convergence_note(fit), note]
-    sheet = Sheet(
-        n * n, columns=n, size=(side, side), gap=(0.12, 0.12), margin=(0.95, 0.8), legend=legend, notes=notes
-    )
+    sheet = Sheet(n * n, columns=n, size=(side, side), gap=(0.12, 0.12), margin=(0.95, 0.8), legend=legend, notes=notes)
     for row, column in zip(*np.tril_indices(n), strict=True):
         axes = sheet.panel(int(row * n + column))
         if row == column:

@@ -59,9 +59,7 @@ def _series(axes: Axes, effect: Effect, table: pd.DataFrame, legend: bool) -> No
     handles = []
     for i, (key, shade) in enumerate(zip(keys, _shades(len(keys), is_number), strict=True)):
         part = table[table["effect2__"] == key] if has_series else table
-        x, y, lower, upper = (
-            part[name].to_numpy() for name in ("effect1__", "estimate__", "lower__", "upper__")
-        )
+        x, y, lower, upper = (part[name].to_numpy() for name in ("effect1__", "estimate__", "lower__", "upper__"))
         if first in effect.factors or len(levels) == 1:
             x = levels.get_indexer(pd.Index(x.tolist())) + 0.5 * (i - (len(keys) - 1) / 2) / len(keys)
             axes.vlines(x, lower, upper, color=shade)

@@ -61,9 +61,7 @@ def plot_information_curves(
             for i, label in enumerate(labels)
         ]
         if is_few:
-            figure.legend(
-                lines, map(canvas.text, labels), title=canvas.text(labels.name), loc="outside left center"
-            )
+            figure.legend(lines, map(canvas.text, labels), title=canvas.text(labels.name), loc="outside left center")
         _curve(right, test, canvas.DARK)
         left.set(title="Items", xlabel="Ability", ylabel="Information")
         right.set(title="Test", xlabel="Ability")

@@ -70,6 +70,4 @@ def prior_density(structure: Structure, slot: int, grid: np.ndarray) -> np.ndarr
             return structure.priors[i].density(grid, list(site.slots).index(slot))
     draws = prior_values(structure, _DRAWS, np.random.default_rng(0), [slot])[:, slot]
     width = 0.9 * np.diff(np.quantile(draws, [0.25, 0.75]))[0] / 1.34 * _DRAWS**-0.2
-    return np.exp(-0.5 * ((grid[:, None] - draws) / width) ** 2).mean(axis=1) / (
-        width * math.sqrt(2 * math.pi)
-    )
+    return np.exp(-0.5 * ((grid[:, None] - draws) / width) ** 2).mean(axis=1) / (width * math.sqrt(2 * math.pi))

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot_ranef(
-    fit: Posterior, group: str | None = None, *, by: str | None = None, prob: float = 0.95
-) -> Figure:
+def plot_ranef(fit: Posterior, group: str | None = None, *, by: str | None = None, prob: float = 0.95) -> Figure:
     """Draw each level's effects, as posterior means with intervals, in the order of its first effect.
 
     Parameters
@@ -76,9 +74,7 @@ def _factors(structure: Structure, group: str | None) -> dict[str, list[int]]:
     for b, block in enumerate(structure.layout.blocks):
         factors.setdefault(block.group.name, []).append(b)
     if not factors:
-        raise ArgumentError(
-            "The model has no group effects to draw. They come from terms such as (1 | person)."
-        )
+        raise ArgumentError("The model has no group effects to draw. They come from terms such as (1 | person).")
     if group is None:
         return factors
     if str(group) not in factors:
@@ -94,9 +90,7 @@ def _colors(
         return {}, {}
     codes, values = group_codes(structure.data, by)
     if len(values) > len(COLORS):
-        raise ArgumentError(
-            f"{by} has {len(values)} values, and there are {len(COLORS)} colours. Bin it first."
-        )
+        raise ArgumentError(f"{by} has {len(values)} values, and there are {len(COLORS)} colours. Bin it first.")
     rows = {
         structure.layout.blocks[b].group.name: (term.codes, len(structure.layout.blocks[b].slots))
         for b, term in block_rows(structure, structure.rows).items()

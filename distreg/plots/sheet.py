@@ -57,9 +57,7 @@ class Sheet:
                 "color": ALERT if note == UNCONVERGED else "black",
                 "size": fitting(note, self.width, 10),
             }
-            self.figure.text(
-                0.5, 1 - _LINE * (i + 0.7) / self.height, text(note), ha="center", va="center", **style
-            )
+            self.figure.text(0.5, 1 - _LINE * (i + 0.7) / self.height, text(note), ha="center", va="center", **style)
         if legend:
             self._legend(legend, across, 1 - _LINE * len(notes) / self.height)
 
@@ -103,9 +101,7 @@ class Sheet:
             self.panels[0].set(xlabel=text(x), ylabel=text(y))
             return self.figure
         middle = self.margin[1] + (self.rows * (self.size[1] + self.gap[1]) - self.gap[1]) / 2
-        self.figure.supxlabel(
-            text(x), size=10, x=0.5 + (self.margin[0] - 0.3) / 2 / self.width, y=0.1 / self.height
-        )
+        self.figure.supxlabel(text(x), size=10, x=0.5 + (self.margin[0] - 0.3) / 2 / self.width, y=0.1 / self.height)
         self.figure.supylabel(text(y), size=10, x=0.1 / self.width, y=middle / self.height)
         return self.figure
 
@@ -169,8 +165,5 @@ def segments(axes: Axes, starts: tuple[Any, Any], ends: tuple[Any, Any], **style
 
 def curves(axes: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:
     """A curve for each row of `y`, as one artist."""
-    x, y = (
-        np.pad(np.asarray(a, float), ((0, 0), (0, 1)), constant_values=np.nan)
-        for a in np.broadcast_arrays(x, y)
-    )
+    x, y = (np.pad(np.asarray(a, float), ((0, 0), (0, 1)), constant_values=np.nan) for a in np.broadcast_arrays(x, y))
     axes.plot(x.ravel(), y.ravel(), **style)

@@ -49,9 +49,7 @@ def plot_recovery(
     require_fit(fit, "plot_recovery")
     check_choice("type", type, ("hist", "scatter"))
     layout = fit.structure.layout
-    true = read_values(
-        layout, fit.structure.data.attrs.get("parameters", {}) if parameters is None else parameters
-    )
+    true = read_values(layout, fit.structure.data.attrs.get("parameters", {}) if parameters is None else parameters)
     slots = select_slots(fit, variables)
     if not (slots := slots[~np.isnan(true[slots])]).size:
         raise ArgumentError(
@@ -106,9 +104,7 @@ def plot_ranks(calibration: Calibration, type: str = "ecdf") -> Figure:
     for i, name in enumerate(ecdf.columns):
         axes, shade = sheet.panel(i, name), ALERT if name in failed else MEDIUM
         if type == "ecdf":
-            lower, upper, own = (
-                np.r_[0, column] - uniform for column in (band["lower"], band["upper"], ecdf[name])
-            )
+            lower, upper, own = (np.r_[0, column] - uniform for column in (band["lower"], band["upper"], ecdf[name]))
             axes.fill_between(uniform, lower, upper, color=LIGHT, alpha=0.6, linewidth=0)
             axes.plot(uniform, own, color=shade)
         else:
@@ -117,9 +113,7 @@ def plot_ranks(calibration: Calibration, type: str = "ecdf") -> Figure:
         axes.axhline(0 if type == "ecdf" else len(calibration.ranks) / 10, **flat)
         axes.set_xlim(0, 1)
     sheet.share("x", "y")
-    return sheet.labelled(
-        "fractional rank of the true value", "ECDF less uniform" if type == "ecdf" else "simulations"
-    )
+    return sheet.labelled("fractional rank of the true value", "ECDF less uniform" if type == "ecdf" else "simulations")
 
 
 def _scatter(axes: Axes, estimates: pd.DataFrame) -> None:
@@ -128,9 +122,7 @@ def _scatter(axes: Axes, estimates: pd.DataFrame) -> None:
     axes.plot(span, span, color=GREY, linewidth=0.8, linestyle="--")
     missed = (true < lower) | (true > upper)
     for shade, own in ((MEDIUM, ~missed), (ALERT, missed)):
-        segments(
-            axes, (true[own], lower[own]), (true[own], upper[own]), color=shade, linewidth=0.7, alpha=0.5
-        )
+        segments(axes, (true[own], lower[own]), (true[own], upper[own]), color=shade, linewidth=0.7, alpha=0.5)
         axes.plot(true[own], mean[own], "o", color=shade, ms=3)
     axes.set(xlim=span, ylim=span)
 

@@ -31,9 +31,7 @@ _STATISTICS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
 
 def plot_statistic(replicates: Replicates, stat: Statistic, prob: float, notes: Sequence[str]) -> Figure:
     if not callable(stat) and str(stat) not in _STATISTICS:
-        raise ArgumentError(
-            f"stat takes a function or a name, not {stat!r}. {suggestion(str(stat), _STATISTICS)}"
-        )
+        raise ArgumentError(f"stat takes a function or a name, not {stat!r}. {suggestion(str(stat), _STATISTICS)}")
     name = stat if isinstance(stat, str) else getattr(stat, "__name__", "<lambda>")
     label = f"{name.replace('<lambda>', 'statistic')} of {replicates.label}"
     values = np.column_stack([_statistic(part, stat) for part in replicates.by_group()])
@@ -77,9 +75,7 @@ def _plot_intervals(
     dots: dict[str, Any] = {"color": DARK, "marker": "o", "ms": 3.5, "linestyle": ""}
     legend = {"observed": dots} if replicates.is_observed else {}
     legend[f"replicated, {100 * prob:g}% interval"] = band
-    sheet = Sheet(
-        1, size=(row_width(ticks), 3.2), margin=(0.8, 0.7 + text_width(ticks)), legend=legend, notes=notes
-    )
+    sheet = Sheet(1, size=(row_width(ticks), 3.2), margin=(0.8, 0.7 + text_width(ticks)), legend=legend, notes=notes)
     axes, x = sheet.panel(0), np.argsort(order)
     segments(axes, (x, lower), (x, upper), **band)
     if observed is not None:

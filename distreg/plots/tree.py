@@ -77,16 +77,12 @@ def _grow(paths: list[_Path]) -> list[_Node]:
     paths = [path for path in paths if path[0]]
     # Factors may be written in any order, so split on a parameter that every path has, if there is one.
     names = [[edge.name for edge in edges if isinstance(edge, Step)] for edges, _ in paths]
-    shared = (
-        next((name for name in names[0] if all(name in others for others in names)), None) if names else None
-    )
+    shared = next((name for name in names[0] if all(name in others for others in names)), None) if names else None
     groups: dict[Step | float, list[_Path]] = {}
     for edges, category in paths:
         at = next((i for i, edge in enumerate(edges) if isinstance(edge, Step) and edge.name == shared), 0)
         groups.setdefault(edges[at], []).append((edges[:at] + edges[at + 1 :], category))
-    for edge, rest in sorted(
-        groups.items(), key=lambda item: isinstance(item[0], Step) and item[0].complement
-    ):
+    for edge, rest in sorted(groups.items(), key=lambda item: isinstance(item[0], Step) and item[0].complement):
         label = str(edge).strip("()") if isinstance(edge, Step) else f"{edge:.3g}"
         if isinstance(edge, Step) and (len(rest) > 1 or rest[0][0]):
             nodes.append(_Node(label, children=_grow(rest)))

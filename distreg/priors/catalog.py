@@ -68,18 +68,12 @@ SCALARS: dict[str, Entry] = {
         lambda nu, m, s: -sp.betaln(nu / 2, 0.5) - log(nu) / 2 - log(s),
         lambda nu, m, s: laws.student(nu).affine(m, s),
     ),
-    "cauchy": Entry(
-        "mu sigma+", d.cauchy, lambda m, s: -log(pi * s), lambda m, s: laws.student(1).affine(m, s)
-    ),
-    "logistic": Entry(
-        "mu sigma+", d.logistic, lambda m, s: -log(s), lambda m, s: laws.logistic().affine(m, s)
-    ),
+    "cauchy": Entry("mu sigma+", d.cauchy, lambda m, s: -log(pi * s), lambda m, s: laws.student(1).affine(m, s)),
+    "logistic": Entry("mu sigma+", d.logistic, lambda m, s: -log(s), lambda m, s: laws.logistic().affine(m, s)),
     "double_exponential": Entry(
         "mu sigma+", d.double_exponential, lambda m, s: -log(2 * s), lambda m, s: laws.laplace().affine(m, s)
     ),
-    "gumbel": Entry(
-        "mu beta+", d.gumbel, lambda m, b: -log(b), lambda m, b: laws.gamma().log().affine(m, -b)
-    ),
+    "gumbel": Entry("mu beta+", d.gumbel, lambda m, b: -log(b), lambda m, b: laws.gamma().log().affine(m, -b)),
     "skew_normal": Entry(
         "xi omega+ alpha",
         d.skew_normal,
@@ -104,9 +98,7 @@ SCALARS: dict[str, Entry] = {
     "inv_gamma": _gamma("shape+ scale+", d.inv_gamma, lambda shape, scale: (shape, scale), -1),
     "chi_square": _gamma("nu+", d.chi_square, lambda nu: (nu / 2, 0.5)),
     "inv_chi_square": _gamma("nu+", d.inv_chi_square, lambda nu: (nu / 2, 0.5), -1),
-    "scaled_inv_chi_square": _gamma(
-        "nu+ s+", d.scaled_inv_chi_square, lambda nu, s: (nu / 2, nu * s * s / 2), -1
-    ),
+    "scaled_inv_chi_square": _gamma("nu+ s+", d.scaled_inv_chi_square, lambda nu, s: (nu / 2, nu * s * s / 2), -1),
     "weibull": Entry(
         "shape+ scale+",
         d.weibull,

@@ -121,24 +121,18 @@ def parse_distribution(text: str) -> Distribution:
     except FormulaError as error:
         raise PriorError(f"This prior cannot be read. {error}") from None
     if not isinstance(call, Call):
-        raise error_at(
-            call, "A prior is one distribution with its arguments, as in normal(0, 1).", PriorError
-        )
+        raise error_at(call, "A prior is one distribution with its arguments, as in normal(0, 1).", PriorError)
     args = _positional(call)
     if call.name in TAKES_VECTOR and len(args) == 1 and isinstance(args[0], Call) and args[0].name == "c":
         args = _positional(args[0])
     elif call.name in TAKES_VECTOR and len(args) > 1:
-        raise error_at(
-            call, f"{call.name}() takes one number, or a vector written as c(1, 2, 3).", PriorError
-        )
+        raise error_at(call, f"{call.name}() takes one number, or a vector written as c(1, 2, 3).", PriorError)
     return Distribution(call.name, tuple(fold(arg, _value) for arg in args))
 
 
 def _positional(call: Call) -> tuple[Expr, ...]:
     if call.kwargs:
-        raise error_at(
-            call, "A prior's arguments go by position, as in Stan. Remove their names.", PriorError
-        )
+        raise error_at(call, "A prior's arguments go by position, as in Stan. Remove their names.", PriorError)
     return tuple(call.args)
 
 
@@ -166,6 +160,4 @@ def _apply(expr: Expr, function: Callable[..., float], *args: float) -> float:
     try:
         return function(*args)
     except ArithmeticError, ValueError:
-        raise error_at(
-            expr, "This has no finite value. Give the prior a finite number.", PriorError
-        ) from None
+        raise error_at(expr, "This has no finite value. Give the prior a finite number.", PriorError) from None

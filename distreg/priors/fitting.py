@@ -22,9 +22,7 @@ def fit_to(
         if not distribution.suits(target.kind) or (target.kind != "simplex" and _is_vector(distribution)):
             raise PriorError(f"the parameter is {_WANTED[target.kind]}.")
         if target.kind == "real":
-            return _number(
-                target, distribution, -math.inf if lb is None else lb, math.inf if ub is None else ub
-            )
+            return _number(target, distribution, -math.inf if lb is None else lb, math.inf if ub is None else ub)
         if lb is not None or ub is not None:
             raise PriorError(f"a {target.kind} prior takes no bounds. Remove lb and ub.")
         fitted = (_simplex if target.kind == "simplex" else _correlation)(distribution, target.size)
@@ -41,9 +39,7 @@ def _range(lower: float, upper: float) -> str:
     return f"from {number_text(lower)} to {number_text(upper)}"
 
 
-def _number(
-    target: Target, distribution: Distribution, lb: float, ub: float
-) -> tuple[Distribution, float, float]:
+def _number(target: Target, distribution: Distribution, lb: float, ub: float) -> tuple[Distribution, float, float]:
     lower, upper = max(target.lower, lb), min(target.upper, ub)
     if distribution.is_constant:
         value = distribution.args[0]

@@ -14,9 +14,7 @@ from distreg.priors.table import PriorsLike, as_priors
 _MOST_LISTED = 12
 
 
-def resolve(
-    targets: Sequence[Target], priors: PriorsLike = None, *, strict: bool = True
-) -> tuple[Resolved, ...]:
+def resolve(targets: Sequence[Target], priors: PriorsLike = None, *, strict: bool = True) -> tuple[Resolved, ...]:
     """Match the user's priors to the targets, and fill in the defaults.
 
     Class, dpar and nlpar must match exactly. A row for the coefficient beats one for its group, which

@@ -29,9 +29,7 @@ class Key(NamedTuple):
     def call(self, text: str = "...", lb: float | None = None, ub: float | None = None) -> str:
         """The Python call that sets this prior."""
         names = [f"{field}={_quoted(value)}" for field, value in self._asdict().items() if value]
-        bounds = [
-            f"{side}={number_text(value)}" for side, value in (("lb", lb), ("ub", ub)) if value is not None
-        ]
+        bounds = [f"{side}={number_text(value)}" for side, value in (("lb", lb), ("ub", ub)) if value is not None]
         return f"prior({', '.join([_quoted(text), *names, *bounds])})"
 
 
@@ -114,9 +112,7 @@ class Priors:
         seen: dict[Key, Prior] = {}
         for row in self.rows:
             if row.key in seen:
-                raise PriorError(
-                    f"Two priors are for the same parameters. Keep one:\n  {seen[row.key]}\n  {row}"
-                )
+                raise PriorError(f"Two priors are for the same parameters. Keep one:\n  {seen[row.key]}\n  {row}")
             seen[row.key] = row
 
     def __add__(self, other: Priors) -> Priors:

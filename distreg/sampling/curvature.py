@@ -58,9 +58,7 @@ class Probe:
         )
         self.units = np.ones(self.unknowns.locations.stop - self.unknowns.locations.start)
         self.units[numbers.kinds[0]] = sizes[numbers.slots[numbers.kinds[0]]]
-        self.units[numbers.size + np.flatnonzero(increasing.is_first)] = sizes[
-            increasing.slots[increasing.is_first]
-        ]
+        self.units[numbers.size + np.flatnonzero(increasing.is_first)] = sizes[increasing.slots[increasing.is_first]]
         widths = np.full(sizes.size, np.inf)
         for site, prior in zip(parts.structure.layout.sites, parts.structure.priors, strict=True):
             if site.role in ("intercept", "slope", "threshold"):
@@ -96,9 +94,7 @@ class Probe:
                 change = response(span, step)
                 levels |= {(c, b): change[unknowns.effects[c]] for c, parent in self.parents if parent == b}
         some = points[:: max(1, len(points) * self.units.size // _MOST_GRADIENTS)]
-        return Curvature(
-            points.mean(axis=0), self._slope(points), self.location_hessian(some), levels, smooths
-        )
+        return Curvature(points.mean(axis=0), self._slope(points), self.location_hessian(some), levels, smooths)
 
     def _slope(self, points: np.ndarray) -> np.ndarray:
         return np.mean([self.density.gradient(point)[1] for point in points], axis=0)

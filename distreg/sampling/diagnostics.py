@@ -39,7 +39,7 @@ class Diagnostics:
     def problems(self) -> tuple[str, ...]:
         """Each criterion of convergence that is not met, in words."""
         checks = {
-            f"{self.divergences} divergent transitions": not self.divergences,
+            f"{self.divergences} divergent transition{'s' * (self.divergences != 1)}": not self.divergences,
             f"R-hat {self.max_rhat:.3f} (limit {MAX_RHAT})": self.max_rhat <= MAX_RHAT,
             f"bulk ESS {self.min_ess_bulk:.0f} (needs {MIN_ESS})": self.min_ess_bulk >= MIN_ESS,
             f"tail ESS {self.min_ess_tail:.0f} (needs {MIN_ESS})": self.min_ess_tail >= MIN_ESS,

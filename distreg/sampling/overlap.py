@@ -37,9 +37,7 @@ def overlaps(probe: Probe) -> dict[int, Overlap]:
         par, _, weight = term_of(probe.parts, strand)
         columns, moves = columns_of(par)
         weight = np.where(codes < 0, 0.0, weight)
-        design = sparse.csc_array(
-            (weight, np.maximum(codes, 0), np.arange(codes.size + 1)), (strand.size, codes.size)
-        )
+        design = sparse.csc_array((weight, np.maximum(codes, 0), np.arange(codes.size + 1)), (strand.size, codes.size))
         squares, cross = design @ weight, design @ columns
         root = np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]
         directions, correlations, _ = np.linalg.svd(cross / root, full_matrices=False)

@@ -49,9 +49,7 @@ def _climb(probe: Probe, values: np.ndarray) -> tuple[float, np.ndarray]:
         whitening = whiten(probe.location_hessian(point[None]), probe.units)
         whitening = whitening if whitening.ndim == 2 else np.diag(whitening)
         options: Any = {"maxiter": 25, "gtol": 0.05}
-        best = optimize.minimize(
-            descent, np.zeros(len(whitening)), jac=True, method="L-BFGS-B", options=options
-        )
+        best = optimize.minimize(descent, np.zeros(len(whitening)), jac=True, method="L-BFGS-B", options=options)
         if best.fun < 0:
             point, height = moved(best.x), height - best.fun
         if best.fun > -1 or best.success:

@@ -21,6 +21,8 @@ _ACCEPTANCE = (0.8, 0.93, 0.98, 0.997)
 """The target acceptance rate of each attempt."""
 _UNMIXED = 1.1
 """An R-hat that more draws alone are unlikely to mend."""
+_STUCK = 1.5
+"""An R-hat at which the chains lie in different modes, so that running on would only waste time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +74,7 @@ class _Sampler:
 
     def _needs_restart(self, run: Run, *, is_first: bool) -> bool:
         is_long_enough = run.values.shape[1] >= DRAWS
-        return bool(run.diagnostics.divergences) or (
-            is_first and is_long_enough and run.diagnostics.max_rhat > _UNMIXED
-        )
+        return bool(run.diagnostics.divergences) or (is_first and is_long_enough and _worst_rhat(run) > _UNMIXED)
 
     def _attempt(
         self,
@@ -95,9 +95,7 @@ class _Sampler:
                 return run
             chains = self._chains(tuned, chains.x[:, -1], more, _RESTART_WARMUP, accept)
             values = np.concatenate([run.values, tuned.density.values(chains.x)], axis=1)
-            run = self._judged(
-                values, {k: np.hstack([run.stats[k], v]) for k, v in chains.stats.items()}, warmup
-            )
+            run = self._judged(values, {k: np.hstack([run.stats[k], v]) for k, v in chains.stats.items()}, warmup)
         if run.values.shape[1] > draws and (is_last or not run.diagnostics.divergences):
             self.notes.append(
                 f"R-hat or ESS fell short at {draws} draws a chain, so the chains ran on to {run.values.shape[1]}."
@@ -129,11 +127,15 @@ class _Sampler:
         return Run(values, stats, diagnostics, warmup)
 
 
+def _worst_rhat(run: Run) -> float:
+    return max(run.diagnostics.max_rhat, run.diagnostics.max_rhat_effects)
+
+
 def _more_draws(run: Run) -> int:
     """How many more draws each chain should need, within the budget; 0 if only divergences are amiss."""
     diagnostics, drawn = replace(run.diagnostics, divergences=0), run.values.shape[1]
     least = min(diagnostics.min_ess_bulk, diagnostics.min_ess_tail)
-    if diagnostics.ok or not least > 0:
+    if diagnostics.ok or not least > 0 or (drawn >= DRAWS and _worst_rhat(run) > _STUCK):
         return 0
     wanted = drawn * max(2 * MIN_ESS / least - 1, 0.5)
     return min(DRAWS * math.ceil(wanted / DRAWS), MOST_DRAWS - drawn)

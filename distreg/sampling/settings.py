@@ -36,5 +36,3 @@ class Settings:
     @property
     def threads(self) -> int:
         return self.cores or os.process_cpu_count() or 1
-
-

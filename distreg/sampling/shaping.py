@@ -38,9 +38,7 @@ def shape_geometry(probe: Probe, overlaps: dict[int, Overlap], values: np.ndarra
             information = shapes[-1].weights[:, None, None]
         clusters.append(Cluster(run, information))
     shapes.reverse()
-    moves = (
-        s.shear @ s.seen @ curvature.point[span] for s, span in zip(shapes, unknowns.effects, strict=True)
-    )
+    moves = (s.shear @ s.seen @ curvature.point[span] for s, span in zip(shapes, unknowns.effects, strict=True))
     margins = tuple(_MARGIN * wall.measure(values).mean(axis=0) for wall in probe.parts.walls)
     center = sum(moves, curvature.point[unknowns.locations])
     log_sds = curvature.point[: unknowns.sds.size]
@@ -114,19 +112,13 @@ class _Quadratic:
         for run in runs:
             if run.start in overlaps:
                 matrices = self.information(run)
-                precisions |= {
-                    (c, b): matrices[:, c - run.start, b - run.start] for c in run for b in run if b <= c
-                }
+                precisions |= {(c, b): matrices[:, c - run.start, b - run.start] for c in run for b in run if b <= c}
         effects = {s: curvature.point[spans[s]] for s in overlaps}
-        visible = {
-            s: effects[s] - overlap.basis @ (effects[s] @ overlap.basis) for s, overlap in overlaps.items()
-        }
+        visible = {s: effects[s] - overlap.basis @ (effects[s] @ overlap.basis) for s, overlap in overlaps.items()}
         for (c, b), parent in self.parents.items():
             self.pulls[c] = self.pulls[c] + precisions[c, b] * visible[b][parent]
             if c != b:
-                self.pulls[b] = self.pulls[b] + np.bincount(
-                    parent, precisions[c, b] * visible[c], len(visible[b])
-                )
+                self.pulls[b] = self.pulls[b] + np.bincount(parent, precisions[c, b] * visible[c], len(visible[b]))
 
     def information(self, run: range) -> np.ndarray:
         """Each level's precision matrix over these strands, with any negative direction set to 0."""
@@ -187,9 +179,7 @@ def _group_shape(
     precision = full * missed + from_priors[keep]
     slope = gradient[span] @ basis - gradient[probe.unknowns.locations] @ moves
     hidden_pull = precision * (curvature.point[span] @ basis) + slope
-    return Shape(
-        pull, couplings, weights, basis, precision, hidden_pull, basis.T * weights / full[:, None], moves
-    )
+    return Shape(pull, couplings, weights, basis, precision, hidden_pull, basis.T * weights / full[:, None], moves)
 
 
 def _smooth_shape(probe: Probe, curvature: Curvature, s: int, whitening: np.ndarray) -> Shape:

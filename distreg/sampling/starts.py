@@ -31,9 +31,7 @@ def first_guess(structure: Structure, rng: np.random.Generator, unease: float = 
     for order in layout.orders:
         slots = [layout.sites[i].slots[0] for i in order]
         if (np.diff(values[slots]) <= 0).any():
-            values[slots] = np.sort(values[slots]) + 0.1 * step_sizes(structure)[slots].min() * np.arange(
-                len(slots)
-            )
+            values[slots] = np.sort(values[slots]) + 0.1 * step_sizes(structure)[slots].min() * np.arange(len(slots))
     return values
 
 
@@ -54,9 +52,7 @@ def apply_init(structure: Structure, values: np.ndarray, init: Mapping[str, floa
     slots = {name: slot for slot, name in enumerate(layout.names)}
     for name, value in init.items():
         if name not in slots:
-            raise ArgumentError(
-                f"init names {name!r}, which is not a parameter. {suggestion(str(name), slots)}"
-            )
+            raise ArgumentError(f"init names {name!r}, which is not a parameter. {suggestion(str(name), slots)}")
         if not isinstance(value, int | float | np.number) or not math.isfinite(value):
             raise ArgumentError(f"init must give {name} one finite number, not {value!r}.")
         values[slots[name]] = value

@@ -71,8 +71,7 @@ class Tuner:
             values = density.values(pilot.x)
             tuned, after = self.from_draws(values), values[..., watched]
             if (
-                np.abs(after.mean(axis=(0, 1)) - before)
-                <= _SETTLED * after.std(axis=(0, 1)) + 1e-9 * abs(before)
+                np.abs(after.mean(axis=(0, 1)) - before) <= _SETTLED * after.std(axis=(0, 1)) + 1e-9 * abs(before)
             ).all():
                 break
         return tuned

@@ -53,9 +53,7 @@ def test_a_table_of_counts_keeps_its_coefficient():
     found = bridge_sampler(
         fit("cbind(skip, right, wrong) ~ 1", {"skip": [3], "right": [16], "wrong": [5]}, TREE, BETAS)
     )
-    assert found.logml == pytest.approx(
-        OF_A + OF_C + np.log(special.comb(24, 3) * special.comb(21, 5)), abs=0.02
-    )
+    assert found.logml == pytest.approx(OF_A + OF_C + np.log(special.comb(24, 3) * special.comb(21, 5)), abs=0.02)
 
 
 def test_group_effects_with_known_sds_have_their_exact_evidence():
@@ -85,9 +83,7 @@ def test_the_error_is_the_spread_of_the_estimates():
     rng, found = np.random.default_rng(1), []
     for _ in range(40):
         x = np.log(rng.gamma(1.5, size=(2, 100, 5))).repeat(3, axis=1)
-        found.append(
-            log_normalizer(lambda x: (1.5 * x - np.exp(x) - special.gammaln(1.5)).sum(axis=-1), x, rng)
-        )
+        found.append(log_normalizer(lambda x: (1.5 * x - np.exp(x) - special.gammaln(1.5)).sum(axis=-1), x, rng))
     estimates, errors = np.transpose(found)
     assert abs(estimates.mean()) < 3 * estimates.std() / np.sqrt(40)
     assert 0.6 < errors.mean() / estimates.std() < 1.5
@@ -138,9 +134,7 @@ def test_with_no_data_the_evidence_is_1_in_any_geometry(case):
     assert np.abs(effects[0] - effects[1]).mean() > 0.1
     program, _ = density.prior_program(report=False)
     compiled, x = Compiled(program), density.coordinates(empty.values)
-    found, _ = log_normalizer(
-        lambda x: compiled.evaluate(x, program.total)[0][..., 0], x, np.random.default_rng(0)
-    )
+    found, _ = log_normalizer(lambda x: compiled.evaluate(x, program.total)[0][..., 0], x, np.random.default_rng(0))
     assert found == pytest.approx(0, abs=0.1)
 
 
@@ -152,9 +146,7 @@ def test_walls_keep_the_evidence_exact():
         prior("constant(-1.2)", "Intercept", dpar="ndt"),
         prior("constant(0.4)", "sd", dpar="ndt"),
     ]
-    found = bridge_sampler(
-        fit(bf("y ~ 1", "ndt ~ 1 + (1 | g)", sigma=0.8), data, "shifted_lognormal", priors)
-    )
+    found = bridge_sampler(fit(bf("y ~ 1", "ndt ~ 1 + (1 | g)", sigma=0.8), data, "shifted_lognormal", priors))
     eta, step = np.linspace(-5, 0, 20_001, retstep=True)
     each = stats.lognorm.pdf(y[:, None], 0.8, np.exp(eta), np.exp(-1.5))
     exact = sum(np.log(each[g::3].prod(axis=0) @ stats.norm.pdf(eta, -1.2, 0.4) * step) for g in range(3))

@@ -105,9 +105,7 @@ def test_the_integral_over_a_skewed_likelihood_is_that_of_quadrature():
     data = pd.DataFrame({"hits": hits, "person": list("abcdefg")})
     fitted = fit("hits | trials(500) ~ 1 + (1 | person)", data, "binomial")
     values, names = fitted.thin(1000).values, fitted.structure.layout.names
-    mean, sd = (
-        values[..., names.index(name)].reshape(-1, 1) for name in ("b_Intercept", "sd_person__Intercept")
-    )
+    mean, sd = (values[..., names.index(name)].reshape(-1, 1) for name in ("b_Intercept", "sd_person__Intercept"))
     eta, step = np.linspace(-150, 150, 15_001, retstep=True)
     population = stats.norm.pdf(eta, mean, sd).mean(axis=0) * step
     exact = np.log(stats.binom.pmf(hits[:, None], 500, special.expit(eta)) @ population)

@@ -81,12 +81,8 @@ def test_a_row_that_pins_ndt_is_left_to_a_refit():
 
 def test_a_branch_with_fixed_parameters_scores_its_own_probability():
     tree = mpt({"skip": "1 - a", "right": "a*b", "wrong": "a*(1 - b)"}, ["a = 0.8"])
-    found = loo(
-        fit("y ~ 1", {"y": ["skip"] * 4 + ["right"] * 12 + ["wrong"] * 6}, tree, prior("beta(1, 1)", "b"))
-    )
-    assert found.pointwise[[0, 4, 21]].to_numpy() == pytest.approx(
-        np.log([0.2, 0.8 * 12 / 19, 0.8 * 6 / 19]), abs=0.02
-    )
+    found = loo(fit("y ~ 1", {"y": ["skip"] * 4 + ["right"] * 12 + ["wrong"] * 6}, tree, prior("beta(1, 1)", "b")))
+    assert found.pointwise[[0, 4, 21]].to_numpy() == pytest.approx(np.log([0.2, 0.8 * 12 / 19, 0.8 * 6 / 19]), abs=0.02)
     assert found.pareto_k[0] == 0
 
 

@@ -139,14 +139,10 @@ def test_weights():
     p, q = np.exp(low.pointwise), np.exp(high.pointwise)
     best = optimize.minimize_scalar(lambda w: -np.log(w * p + (1 - w) * q).sum(), bounds=(0, 1)).x
     assert 0.1 < best < 0.9
-    assert loo_model_weights(low=low, high=high).to_dict() == pytest.approx(
-        {"low": best, "high": 1 - best}, abs=1e-4
-    )
+    assert loo_model_weights(low=low, high=high).to_dict() == pytest.approx({"low": best, "high": 1 - best}, abs=1e-4)
     shares = np.random.default_rng(5).dirichlet(np.ones(24), 20_000)
     expected = np.mean(1 / (1 + np.exp(24 * shares @ np.log(q / p))))
-    assert loo_model_weights(low, high, method="pseudobma", seed=1).iloc[0] == pytest.approx(
-        expected, abs=0.05
-    )
+    assert loo_model_weights(low, high, method="pseudobma", seed=1).iloc[0] == pytest.approx(expected, abs=0.05)
 
 
 def test_bad_arguments():

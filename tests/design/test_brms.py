@@ -75,9 +75,7 @@ def test_terms(case):
         assert_sums(rows.codes, expected["codes"])
         assert_sums(rows.matrix, expected["sums"])
 
-    assert [(m.label, m.steps) for m in spec.monotonic] == [
-        (m["label"], m["steps"]) for m in case["monotonic"]
-    ]
+    assert [(m.label, m.steps) for m in spec.monotonic] == [(m["label"], m["steps"]) for m in case["monotonic"]]
     for rows, expected in zip(design.monotonic, case["monotonic"], strict=True):
         assert_sums(rows.codes * (1 if rows.weight is None else rows.weight), expected["sums"])
 
@@ -90,9 +88,7 @@ def test_smooths_have_the_span_and_prior_covariance_of_mgcv(case):
         assert rows.penalized.shape[1] == smooth.n_penalized == expected["n_penalized"]
         root = PROBE @ rows.penalized
         assert_allclose(root @ root.T, expected["covariance"], rtol=1e-6)
-        assert_allclose(
-            PROBE @ rows.linear @ np.linalg.pinv(rows.linear) @ PROBE.T, expected["projection"], atol=1e-7
-        )
+        assert_allclose(PROBE @ rows.linear @ np.linalg.pinv(rows.linear) @ PROBE.T, expected["projection"], atol=1e-7)
         if smooth.n_linear == 1:
             assert_allclose(np.sum(rows.linear**2), expected["linear_size"], rtol=1e-6)
 

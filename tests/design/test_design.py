@@ -309,9 +309,7 @@ EXPRESSIONS = st.recursive(
     st.sampled_from(LEAVES),
     lambda inner: (
         st.builds("I({} {} {})".format, inner, st.sampled_from(OPERATORS), inner)
-        | st.builds(
-            "{}({})".format, st.sampled_from(sorted(FUNCTIONS)), st.lists(inner, max_size=3).map(", ".join)
-        )
+        | st.builds("{}({})".format, st.sampled_from(sorted(FUNCTIONS)), st.lists(inner, max_size=3).map(", ".join))
     ),
     max_leaves=5,
 )

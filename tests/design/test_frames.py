@@ -53,9 +53,7 @@ TABLES = {
     "text ids": lambda: BASE.astype({"g": str}),
     "mixed ids": lambda: BASE.assign(g=[10, "2", 1.0, 2, "10", 1, "1", 2]),
     "categorical": lambda: BASE.astype({"g": "category", "f": pd.CategoricalDtype(["z", "a", "b", "C"])}),
-    "Polars": lambda: pl.DataFrame(COLUMNS).with_columns(
-        unused=pl.struct("x", "f"), lists=pl.concat_list("x")
-    ),
+    "Polars": lambda: pl.DataFrame(COLUMNS).with_columns(unused=pl.struct("x", "f"), lists=pl.concat_list("x")),
     "Polars lazy": lambda: pl.LazyFrame(COLUMNS),
     "Polars categorical": lambda: pl.DataFrame(COLUMNS).cast({"f": pl.Categorical, "n": pl.Int8}),
     "Arrow": lambda: pa.table(COLUMNS),

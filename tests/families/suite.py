@@ -28,8 +28,7 @@ def response(y, label="y", **additions):
     values = y if isinstance(y, pd.DataFrame) else pd.DataFrame({label: y})
     arguments = {name: a if isinstance(a, dict) else {"x": a} for name, a in additions.items()}
     series = {
-        name: {key: pd.Series(value, index=values.index) for key, value in a.items()}
-        for name, a in arguments.items()
+        name: {key: pd.Series(value, index=values.index) for key, value in a.items()} for name, a in arguments.items()
     }
     return Response(label, values.index, values, series)
 
@@ -113,10 +112,7 @@ class Case:
         return np.exp(self.run("log_density", [np.asarray(flat[key], dtype=float) for key in self.inputs])[0])
 
     def draw(self, point, seed):
-        arrays = {
-            k: [np.array(float(e)) for e in v] if _is_list(v) else np.array(float(v))
-            for k, v in point.items()
-        }
+        arrays = {k: [np.array(float(e)) for e in v] if _is_list(v) else np.array(float(v)) for k, v in point.items()}
         return self.family.sample(np.random.default_rng(seed), {**self.fixed, **arrays}, (DRAWS // 4, 4))
 
     def cells(self, point):
@@ -139,9 +135,7 @@ class Case:
                 return np.where(inside, y**power * self.density({**point, **branch, "y": y}), 0)
 
             with np.errstate(all="ignore"):
-                found = integrate.tanhsinh(
-                    integrand, edges[:-1], edges[1:], args=(np.array([[0], [1]]),), minlevel=4
-                )
+                found = integrate.tanhsinh(integrand, edges[:-1], edges[1:], args=(np.array([[0], [1]]),), minlevel=4)
             cells += [
                 ({**branch, "y": a}, b, mass, moment)
                 for a, b, mass, moment in zip(edges[:-1], edges[1:], *found.integral, strict=True)
@@ -212,8 +206,7 @@ class FamilySuite:
                 agrees = ~np.isfinite(value)
                 for step in size * np.array([[4e-3], [1e-3], [1e-4], [1e-5], [1e-6], [1e-7], [1e-9]]):
                     up, down = (
-                        case.run(method, [*columns[:i], columns[i] + s, *columns[i + 1 :]])[0]
-                        for s in (step, -step)
+                        case.run(method, [*columns[:i], columns[i] + s, *columns[i + 1 :]])[0] for s in (step, -step)
                     )
                     with np.errstate(invalid="ignore"):
                         error = np.abs((up - down) / (2 * step) - partial)
@@ -262,9 +255,7 @@ class FamilySuite:
                 left &= ~inside
             assert not left.any(), point
             masses = np.clip([mass for _, _, mass, _ in cells], 0, 1)
-            p = np.minimum(
-                stats.binom.cdf(counts, DRAWS, masses), stats.binom.sf(np.array(counts) - 1, DRAWS, masses)
-            )
+            p = np.minimum(stats.binom.cdf(counts, DRAWS, masses), stats.binom.sf(np.array(counts) - 1, DRAWS, masses))
             assert p.min() > 1e-6, (point, cells[p.argmin()], counts[p.argmin()])
 
     def test_bad_responses_are_refused(self, case):

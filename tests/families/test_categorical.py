@@ -92,9 +92,7 @@ def test_parameters_inherit_the_main_formula():
 def test_a_prior_on_theta_makes_a_simplex_over_the_declared_levels():
     family = bound("categorical", rows=response(pd.Categorical(["b"], ["b", "a"])), classes=["theta"])
     assert (family.parameters, family.predictors(bf("y ~ 1"))) == ((), {})
-    assert [(v.name, v.kind, v.labels) for v in family.vectors] == [
-        ("theta", "simplex", (("theta[b]", "theta[a]"),))
-    ]
+    assert [(v.name, v.kind, v.labels) for v in family.vectors] == [("theta", "simplex", (("theta[b]", "theta[a]"),))]
 
 
 def test_trials_default_to_the_totals():

@@ -178,9 +178,7 @@ def test_starts_give_every_row_a_finite_density(case):
 @pytest.mark.parametrize("case", PLAIN, ids=lambda case: case.id)
 def test_a_parameter_out_of_range_gives_no_density(case):
     bounded = [p for p in case.family.parameters if p.lower > -math.inf]
-    family = brmsfamily(
-        case.id, **{"link" if p.name == "mu" else f"link_{p.name}": "identity" for p in bounded}
-    )
+    family = brmsfamily(case.id, **{"link" if p.name == "mu" else f"link_{p.name}": "identity" for p in bounded})
     row = {p.name: 0.1 for p in bounded} | case.points[0]
     row |= {name: column[0, 0] for name, column in case.draw(case.points[0], seed=5).items()}
     wrong = [{p.name: p.lower - 0.3} for p in bounded] + [{p.name: 1.3} for p in bounded if p.upper == 1]

@@ -63,9 +63,7 @@ def case(name, link, ragged=False):
         reference=reference,
         atoms=lambda thres_count=3, **_: range(thres_count + 1),
         mean=lambda outcome: np.eye(4)[outcome["y"]],
-        extremes=[]
-        if ragged
-        else [{"y": y, "mu": mu, "thres": spread} for y in range(4) for mu in (-far, far)],
+        extremes=[] if ragged else [{"y": y, "mu": mu, "thres": spread} for y in range(4) for mu in (-far, far)],
         bad=[0, 1.5, 5],
     )
 

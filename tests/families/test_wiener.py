@@ -39,9 +39,7 @@ def test_mean_time_and_choice_probability():
 
 @pytest.mark.parametrize("mu", [-40, -1e-3, -4.9e-6, 5.1e-6, 0.7])
 def test_choice_probability_is_the_gamblers_ruin(mu):
-    assert summaries(mu=mu, bias=0.2)[1] == pytest.approx(
-        math.expm1(-0.8 * mu) / math.expm1(-4 * mu), 1e-9, 0
-    )
+    assert summaries(mu=mu, bias=0.2)[1] == pytest.approx(math.expm1(-0.8 * mu) / math.expm1(-4 * mu), 1e-9, 0)
 
 
 @pytest.mark.parametrize("sv", [0.1, 0.6, 5])

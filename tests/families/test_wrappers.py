@@ -53,9 +53,7 @@ def weibull(y, mu, shape):
 
 
 def student(y, mu, sigma, nu):
-    return (1 + ((y - mu) / sigma) ** 2 / nu) ** (-(nu + 1) / 2) / (
-        sigma * mp.sqrt(nu) * mp.beta(0.5, nu / 2)
-    )
+    return (1 + ((y - mu) / sigma) ** 2 / nu) ** (-(nu + 1) / 2) / (sigma * mp.sqrt(nu) * mp.beta(0.5, nu / 2))
 
 
 def lognormal(y, mu, sigma, ndt=0):
@@ -141,9 +139,7 @@ def middle(name, lb, ub):
 def assert_slopes(family, columns, point):
     value, slopes = density(family, columns, point)
     for (name, at), slope in zip(point.items(), slopes, strict=True):
-        up, down = (
-            density(family, columns, point | {name: at + step})[0] for step in (1e-6 * at, -1e-6 * at)
-        )
+        up, down = (density(family, columns, point | {name: at + step})[0] for step in (1e-6 * at, -1e-6 * at))
         assert (np.abs(slope - (up - down) / (2e-6 * at)) < 1e-5 * np.abs(slope) + 1e-5 / at).all(), name
     return value
 
@@ -160,9 +156,7 @@ def test_truncation_far_into_the_tails(name):
 
     x = point | {key: column for key, column in columns.items() if key != "y"}
     (mean,) = evaluate(lambda *scalars: [family.mean(dict(zip(x, scalars, strict=True)))], *x.values())
-    expected = [
-        float(integral(name, *ends, power=1) / total) for ends, total in zip(bounds, totals, strict=True)
-    ]
+    expected = [float(integral(name, *ends, power=1) / total) for ends, total in zip(bounds, totals, strict=True)]
     assert mean == pytest.approx(expected, rel=1e-8, abs=0)
 
     draws = family.sample(np.random.default_rng(1), x, (4000, len(y)))["y"]
@@ -214,9 +208,7 @@ class TestComposition(FamilySuite):
             make=lambda: wrapped("gaussian", [0], se={"x": [1], "sigma": True}, trunc={"ub": 1})[0],
             points=[{"mu": 1, "sigma": 4, "se": 3, "trunc_upper": 2}],
             ys=[0, -90],
-            reference=lambda y, mu, sigma, se, **_: stats.truncnorm.logpdf(
-                y, -INF, 0.2, mu, np.hypot(se, sigma)
-            ),
+            reference=lambda y, mu, sigma, se, **_: stats.truncnorm.logpdf(y, -INF, 0.2, mu, np.hypot(se, sigma)),
             interval=(-INF, 2),
         ),
         Case(

@@ -28,12 +28,8 @@ def test_the_tree_holds_the_draws_under_their_labels():
 def test_the_log_likelihood_is_that_of_the_observed_data():
     tree, data = made_fit("y ~ x").idata, study()
     draw = tree.posterior.sel(chain=1, draw=7)
-    expected = stats.norm.logpdf(
-        data.y, float(draw.b_Intercept) + float(draw.b_x) * data.x, float(draw.sigma)
-    )
-    np.testing.assert_allclose(
-        tree.log_likelihood.y.sel(chain=1, draw=7, obs=data.index.to_numpy()), expected
-    )
+    expected = stats.norm.logpdf(data.y, float(draw.b_Intercept) + float(draw.b_x) * data.x, float(draw.sigma))
+    np.testing.assert_allclose(tree.log_likelihood.y.sel(chain=1, draw=7, obs=data.index.to_numpy()), expected)
     np.testing.assert_array_equal(tree.observed_data.y, data.y)
 
 
@@ -67,9 +63,7 @@ def test_arviz_copes_with_awkward_names(index):
     data = data.assign(chain=data.g + "/1", draw=data.h, obs=data.k, sigma=data.f, **{"a/b": data.arm})
     fit = made_fit("y ~ (1 | chain) + (1 | draw) + (1 | obs) + (1 | sigma) + (1 | `a/b`)", data)
     table = az.summary(fit.idata, kind="stats", round_to="none")
-    assert table.loc["r_chain[c/1, Intercept]", "mean"] == pytest.approx(
-        fit.draws()["r_chain[c/1,Intercept]"].mean()
-    )
+    assert table.loc["r_chain[c/1, Intercept]", "mean"] == pytest.approx(fit.draws()["r_chain[c/1,Intercept]"].mean())
     assert len(table) == fit.values.shape[-1]
     assert az.loo(fit.idata).n_data_points == 60
 
@@ -79,9 +73,7 @@ def test_arviz_plots_and_diagnoses_a_fit():
     assert az.summary(fit.idata, round_to="none").loc["sigma", "r_hat"] == pytest.approx(
         fit.posterior_summary().loc["sigma", "rhat"]
     )
-    figure = (
-        az.plot_trace(fit.idata, var_names=["sigma", "r_chain"], backend="matplotlib").viz["figure"].item()
-    )
+    figure = az.plot_trace(fit.idata, var_names=["sigma", "r_chain"], backend="matplotlib").viz["figure"].item()
     assert sum(bool(axes.lines) for axes in figure.axes) == 3
     plt.close(figure)
 

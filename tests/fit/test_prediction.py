@@ -10,9 +10,7 @@ from distreg import ArgumentError, DataError, bf, brm
 def fit():
     rng = np.random.default_rng(0)
     person, x = np.repeat(np.arange(1, 13), 8), rng.normal(4, 2, 96)
-    data = pd.DataFrame({"id": person, "x": x, "y": 3 * person + x + rng.normal(size=96)}).set_axis(
-        range(500, 596)
-    )
+    data = pd.DataFrame({"id": person, "x": x, "y": 3 * person + x + rng.normal(size=96)}).set_axis(range(500, 596))
     return brm(bf("y ~ x + (x | id)", "sigma ~ scale(x)"), data, seed=1)
 
 
@@ -64,9 +62,7 @@ def test_rows_of_one_new_level_share_its_effects(fit, how):
     new = {"id": ["A", "B", "A", "3"], "x": 0.0}
     with pytest.raises(DataError, match=r"A, B.*allow_new_levels"):
         fit.posterior_epred(new)
-    a, b, again, known = flat(
-        fit.posterior_epred(new, allow_new_levels=True, sample_new_levels=how, seed=1)
-    ).T
+    a, b, again, known = flat(fit.posterior_epred(new, allow_new_levels=True, sample_new_levels=how, seed=1)).T
     draws = fit.draws()
     np.testing.assert_array_equal(a, again)
     np.testing.assert_allclose(known, draws.b_Intercept + draws["r_id[3,Intercept]"])

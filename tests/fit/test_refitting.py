@@ -81,9 +81,7 @@ def test_a_stale_fit_is_replaced(path, runs, change):
 def test_what_does_not_shape_the_draws_needs_no_refit(path, runs):
     first = brm(**BASE, file=path)
     data = DATA.drop(columns="z").assign(note="new", g=DATA.g.astype("category")).reset_index()
-    again = Model(BASE["formula"], data, prior=BASE["prior"]).fit(
-        seed=1, cores=3, progress=False, file=str(path)
-    )
+    again = Model(BASE["formula"], data, prior=BASE["prior"]).fit(seed=1, cores=3, progress=False, file=str(path))
     assert len(runs) == 1
     np.testing.assert_array_equal(again.values, first.values)
     pd.testing.assert_frame_equal(again.data, data)
@@ -171,9 +169,7 @@ def test_update_learns_defaults_and_the_family_anew(runs):
     larger = DATA.assign(y=DATA.y * 1000)
     expected = Model("y ~ x", larger, prior=prior("normal(0, 7)", coef="x")).priors
     pd.testing.assert_frame_equal(brm("y ~ x", DATA, prior=table).update(newdata=larger).priors, expected)
-    ordinal = brm("k | weights(z) ~ x", DATA, "cumulative").update(
-        "k ~ .", DATA.assign(k=DATA.k.clip(upper=3))
-    )
+    ordinal = brm("k | weights(z) ~ x", DATA, "cumulative").update("k ~ .", DATA.assign(k=DATA.k.clip(upper=3)))
     assert list(ordinal.fixef().index) == ["Intercept[1]", "Intercept[2]", "x"]
     assert "weights" not in ordinal.structure.rows.columns
 
@@ -183,9 +179,7 @@ def test_update_keeps_a_prior_that_frees_or_renames_a_parameter(runs):
     assert "sv" in fit.update("~ x").draws()
     assert not stated(fit.update(bf("rt | dec(hit) ~ 1", sv=0.5)))
     tree = mpt({"low": "a * b", "mid": "a * (1 - b)", "high": "1 - a"}, restrictions=["a = b"])
-    assert stated(brm("f ~ 1", DATA, tree, prior("beta(3, 3)", class_="b")).update()) == {
-        ("b", ""): "beta(3, 3)"
-    }
+    assert stated(brm("f ~ 1", DATA, tree, prior("beta(3, 3)", class_="b")).update()) == {("b", ""): "beta(3, 3)"}
 
 
 def test_update_reports_dropped_rows_once(runs):

@@ -106,14 +106,8 @@ def test_a_loaded_fit_says_that_it_has_not_converged(path):
 
 DAYS = pd.date_range("2024-03-30", periods=4)
 COLUMNS = {
-    **{
-        kind: np.arange(4).astype(kind)
-        for kind in ("int8", "uint64", "float16", "complex128", "bool", "m8[ms]")
-    },
-    **{
-        kind: pd.array([1, None, 0, 1], dtype=kind)
-        for kind in ("Int16", "Float32", "boolean", "int32[pyarrow]")
-    },
+    **{kind: np.arange(4).astype(kind) for kind in ("int8", "uint64", "float16", "complex128", "bool", "m8[ms]")},
+    **{kind: pd.array([1, None, 0, 1], dtype=kind) for kind in ("Int16", "Float32", "boolean", "int32[pyarrow]")},
     **{kind: pd.array(["größe", None, "", "a/b\0"], dtype=kind) for kind in ("str", "string")},
     "large": pd.array([2**64 - 1, None, 2**53 + 1, 0], dtype="UInt64"),
     "ordered": pd.Categorical(["b", None, "a", "b"], ["c", "b", "a"], ordered=True),
@@ -366,6 +360,4 @@ def test_format_version_1_stays_readable():
     mu, sigma = (fit.posterior_epred(data, dpar=par)[0, 0] for par in ("mu", "sigma"))
     np.testing.assert_allclose([mu, sigma], [data.first_mu, data.first_sigma], rtol=1e-10)
     t = stats.t(5, data.first_mu, data.first_sigma)
-    np.testing.assert_allclose(
-        fit.log_lik()[0, 0], data.w * np.where(data.late, t.logsf(data.y), t.logpdf(data.y))
-    )
+    np.testing.assert_allclose(fit.log_lik()[0, 0], data.w * np.where(data.late, t.logsf(data.y), t.logpdf(data.y)))

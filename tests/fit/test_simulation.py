@@ -63,9 +63,7 @@ def test_simplexes_and_smooths():
 def test_thresholds_are_their_priors_given_that_they_increase():
     same = drawn(Model("rank ~ 1", DATA, "cumulative", INTERCEPT))
     assert follows(stats.norm.cdf(same["Intercept[1]"]), stats.beta(1, 3))
-    other = drawn(
-        Model("rank ~ 1", DATA, "cumulative", INTERCEPT + prior("normal(0, 3)", "Intercept", coef="3"))
-    )
+    other = drawn(Model("rank ~ 1", DATA, "cumulative", INTERCEPT + prior("normal(0, 3)", "Intercept", coef="3")))
     proposed = np.random.default_rng(2).normal(0, [1, 1, 3], (30000, 3))
     kept = proposed[(np.diff(proposed) > 0).all(axis=1)]
     assert all(stats.ks_2samp(other[f"Intercept[{k + 1}]"], kept[:, k]).pvalue > 1e-3 for k in range(3))

@@ -215,11 +215,7 @@ def test_a_tree_reports_what_it_can_identify():
 
 
 def test_names_stay_text_in_html():
-    data = (
-        study()
-        .rename(columns={"g": "<script>"})
-        .assign(f=lambda d: d.f.cat.rename_categories({"mid": "<img>"}))
-    )
+    data = study().rename(columns={"g": "<script>"}).assign(f=lambda d: d.f.cat.rename_categories({"mid": "<img>"}))
     fit = made_fit("y ~ f + (1 | `<script>`)", data)
     for html in (fit._repr_html_(), Model.of(fit.structure)._repr_html_()):
         parser, tags, texts = HTMLParser(), set(), []

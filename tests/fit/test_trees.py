@@ -111,9 +111,7 @@ def test_summing_equal_rows_leaves_the_log_density_as_it_is(monkeypatch):
     np.testing.assert_allclose(summed.log_density(x), separate.log_density(x), rtol=1e-12)
 
     draw = fit.draws().iloc[0]
-    a = expit(
-        draw["b_a_Intercept"] + draw[[f"r_subj__a[{i},Intercept]" for i in data["subj"]]].to_numpy(float)
-    )
+    a = expit(draw["b_a_Intercept"] + draw[[f"r_subj__a[{i},Intercept]" for i in data["subj"]]].to_numpy(float))
     shares = np.array(naming(a, draw["t"], draw["f"], draw["c"]))
     chosen = shares[[list(NAMING).index(answer) for answer in data["answer"]], np.arange(600)]
     np.testing.assert_allclose(fit.log_lik()[0, 0], np.log(chosen))
@@ -166,9 +164,7 @@ def test_an_order_holds_in_every_draw_even_against_the_data():
 
 
 def test_equal_and_constant_parameters_reach_the_fit():
-    fit = brm(
-        RECOGNITION, RECOGNISED, mpt(THRESHOLD, ["Do = Dn", "g = .5"]), prior("beta(1, 1)", "Dn"), seed=1
-    )
+    fit = brm(RECOGNITION, RECOGNISED, mpt(THRESHOLD, ["Do = Dn", "g = .5"]), prior("beta(1, 1)", "Dn"), seed=1)
     # Both trees then have a right answer with the chance (1 + D) / 2.
     assert_follows((1 + fit.draws()["Do"]) / 2, stats.beta(151, 51))
     assert fit.tree_parameters().xs("median person", level="estimand")["mean"]["g"] == 0.5

@@ -134,10 +134,7 @@ def test_a_missing_feature_is_refused_by_name(text, name):
         (lambda: bf("y ~ x", family="gaussian"), ArgumentError, "brm()"),
         (lambda: lf("a ~ x", nl=True), ArgumentError, "nlf()"),
         (lambda: bf("y ~ x", sigma2="sigma1"), ArgumentError, "equating"),
-        *(
-            (lambda v=v: bf("y ~ x", a=v), ArgumentError, "finite number")
-            for v in (math.nan, 10**400, True, None)
-        ),
+        *((lambda v=v: bf("y ~ x", a=v), ArgumentError, "finite number") for v in (math.nan, 10**400, True, None)),
     ],
 )
 def test_mistakes_in_putting_formulas_together(call, kind, words):

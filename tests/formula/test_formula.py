@@ -45,9 +45,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 def test_additions(left, additions):
     formula = bf(f"{left} ~ x")
     assert formula.response == Name("y")
-    assert {
-        name: {k: deparse(v) for k, v in args.items()} for name, args in formula.additions.items()
-    } == additions
+    assert {name: {k: deparse(v) for k, v in args.items()} for name, args in formula.additions.items()} == additions
     assert bf(str(formula)) == formula
 
 

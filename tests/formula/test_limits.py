@@ -74,9 +74,7 @@ def test_a_long_sum_needs_no_recursion():
     assert len(update_formula(f"y ~ {text}", ". ~ . + z").main.terms) == 2501
 
 
-ATOMS = st.sampled_from(
-    ["a", "b", "g", "`r t`", "0", "1", "2", "1e-3", "T", "NA", "NULL", "'cr'", ".", "Intercept"]
-)
+ATOMS = st.sampled_from(["a", "b", "g", "`r t`", "0", "1", "2", "1e-3", "T", "NA", "NULL", "'cr'", ".", "Intercept"])
 OPERATORS = ["+", "+", "+", "-", "*", ":", "/", "^", "%in%", "|", "||", "<", "&", "~"]
 FUNCTIONS = ["", "", "-", "!", "I", "s", "mo", "gr", "offset", "factor", "trunc", "se", "cbind", "gp"]
 KEYS = ["", "by =", "k =", "bs =", "cor =", "id =", "x =", "sigma ="]
@@ -86,15 +84,11 @@ EXPRESSIONS = st.recursive(
         st.builds("{} {} {}".format, inner, st.sampled_from(OPERATORS), inner),
         st.builds("({} | {})".format, inner, inner),
         st.builds("{}({})".format, st.sampled_from(FUNCTIONS), inner),
-        st.builds(
-            "{}({}, {} {})".format, st.sampled_from(FUNCTIONS[4:]), inner, st.sampled_from(KEYS), inner
-        ),
+        st.builds("{}({}, {} {})".format, st.sampled_from(FUNCTIONS[4:]), inner, st.sampled_from(KEYS), inner),
     ),
     max_leaves=6,
 )
-SOUP = st.lists(ATOMS | st.sampled_from([*OPERATORS, *FUNCTIONS, *"(),= \n#`'\"\\%"]), max_size=12).map(
-    "".join
-)
+SOUP = st.lists(ATOMS | st.sampled_from([*OPERATORS, *FUNCTIONS, *"(),= \n#`'\"\\%"]), max_size=12).map("".join)
 
 
 @seeded

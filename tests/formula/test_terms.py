@@ -65,9 +65,7 @@ def test_group_terms(text, groups):
 
 
 def test_smooths():
-    plain, full, surface = parse_linear(
-        "s(x) + s(log(z),k=5,by=f,bs='cc') + s(x, z, k = -1, by = NA)"
-    ).smooths
+    plain, full, surface = parse_linear("s(x) + s(log(z),k=5,by=f,bs='cc') + s(x, z, k = -1, by = NA)").smooths
     assert (plain.covariates, plain.by, plain.k, plain.basis) == ((Name("x"),), None, None, "tp")
     assert (full.by, full.k, full.basis) == (Name("f"), 5, "cc")
     assert full.label == 's(log(z), k = 5, by = f, bs = "cc")'
@@ -82,9 +80,7 @@ def test_monotonic_terms():
 
 
 def test_offsets_and_variables():
-    linear = parse_linear(
-        "0 + Intercept + a + offset(log(b)) + mo(c):d + s(e, by = f) + (g | id | gr(h, by = i))"
-    )
+    linear = parse_linear("0 + Intercept + a + offset(log(b)) + mo(c):d + s(e, by = f) + (g | id | gr(h, by = i))")
     assert list(map(deparse, linear.offsets)) == ["log(b)"]
     assert "".join(name.name for name in linear.variables()) == "abcdefghi"
 

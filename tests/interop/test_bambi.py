@@ -142,9 +142,7 @@ def test_jittered_starts_have_a_finite_density(ndt, link):
         return_transformed=True,
     )
     start = compile_random([], starts, random_seed=1, mode=INTERPRETED)
-    logp = pytensor.function(
-        [graph.rvs_to_values[rv] for rv in graph.free_RVs], graph.logp(), mode=INTERPRETED
-    )
+    logp = pytensor.function([graph.rvs_to_values[rv] for rv in graph.free_RVs], graph.logp(), mode=INTERPRETED)
     with np.errstate(all="ignore"):
         densities = [float(logp(*start())) for _ in range(20)]
     assert np.isfinite(densities).all()
@@ -194,9 +192,7 @@ def test_awkward_names_and_dropped_rows():
     terms = list(exported.parameters["mu"].common_terms)
     assert all(term.isidentifier() and not term.endswith("_offset") for term in terms)
     assert "sigma" not in terms
-    pd.testing.assert_frame_equal(
-        exported.data[terms], ours.design_matrix().iloc[:, 1:].set_axis(terms, axis=1)
-    )
+    pd.testing.assert_frame_equal(exported.data[terms], ours.design_matrix().iloc[:, 1:].set_axis(terms, axis=1))
     assert list(exported.backend.model.coords["g__factor_dim"]) == ["1", "2", "4", "5", "10", "33"]
 
 

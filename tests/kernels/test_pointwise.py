@@ -138,9 +138,7 @@ def test_an_untaken_branch_stays_out_of_the_gradient():
 def test_a_taken_branch_keeps_its_infinity_and_nan():
     value, (slope,) = differentiate(lambda x: pt.switch(x < 1, pt.sqrt(x), 0.0), [0, -1])
     np.testing.assert_equal([value, slope], [[0, np.nan], [np.inf, np.nan]])
-    np.testing.assert_equal(
-        evaluate(lambda x, y: [pt.maximum(x, y), pt.minimum(y, x)], np.nan, 1), [np.nan] * 2
-    )
+    np.testing.assert_equal(evaluate(lambda x, y: [pt.maximum(x, y), pt.minimum(y, x)], np.nan, 1), [np.nan] * 2)
 
 
 @pytest.mark.parametrize(
@@ -203,9 +201,7 @@ def test_a_kernel_writes_only_its_rows_of_its_slots(n):
     np.testing.assert_allclose(buffer, expected, rtol=1e-13, atol=1e-15)
 
 
-@pytest.mark.parametrize(
-    "shapes", [((), ()), ((0,), ()), ((3, 1), (129,)), ((50_001,), ()), ((40, 1, 7), (300, 1))]
-)
+@pytest.mark.parametrize("shapes", [((), ()), ((0,), ()), ((3, 1), (129,)), ((50_001,), ()), ((40, 1, 7), (300, 1))])
 def test_arrays_broadcast(shapes):
     rng = np.random.default_rng(0)
     x, y = np.asfortranarray(rng.normal(size=shapes[0])).reshape(shapes[0]), rng.integers(9, size=shapes[1])

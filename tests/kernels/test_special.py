@@ -78,9 +78,7 @@ def test_xlogy_is_zero_where_x_is():
 
 
 def test_python_numbers_keep_double_precision():
-    found = evaluate(
-        lambda _: [special.log(2.0), special.log1m(0.5), special.log(0.0), special.log1m(1.0)], 0
-    )
+    found = evaluate(lambda _: [special.log(2.0), special.log1m(0.5), special.log(0.0), special.log1m(1.0)], 0)
     assert found == [math.log(2), math.log(0.5), -INF, -INF]
 
 

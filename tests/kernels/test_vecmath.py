@@ -86,9 +86,7 @@ def test_gammaln_at_its_edges():
 
 
 def test_gammaln_and_digamma_keep_their_digits_beside_their_roots():
-    x = (
-        np.array([[1], [2], [1.4616321449683622]]) + np.outer([1, -1], 0.1 ** np.arange(1, 16)).ravel()
-    ).ravel()
+    x = (np.array([[1], [2], [1.4616321449683622]]) + np.outer([1, -1], 0.1 ** np.arange(1, 16)).ravel()).ravel()
     value, (slope,) = differentiate(pt.gammaln, x)
     np.testing.assert_allclose(value, exactly(mp.loggamma, x), rtol=2e-15)
     np.testing.assert_allclose(slope, exactly(mp.digamma, x), rtol=2e-15)
@@ -99,9 +97,7 @@ def test_gamma_functions_of_negative_numbers():
     value, (slope,) = differentiate(pt.gammaln, x)
     np.testing.assert_allclose(value, exactly(lambda x: mp.loggamma(x).real, x), rtol=1e-14, atol=1e-14)
     np.testing.assert_allclose(slope, exactly(mp.digamma, x), rtol=1e-14, atol=1e-14)
-    np.testing.assert_allclose(
-        differentiate(pt.digamma, x)[1][0], exactly(lambda x: mp.psi(1, x), x), rtol=1e-14
-    )
+    np.testing.assert_allclose(differentiate(pt.digamma, x)[1][0], exactly(lambda x: mp.psi(1, x), x), rtol=1e-14)
 
 
 def test_sine_beside_multiples_of_pi():

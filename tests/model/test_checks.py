@@ -39,9 +39,7 @@ def test_design_matrices_are_brmss(case):
         for column, levels in DESIGNS[kind].items():
             data[column] = pd.Categorical(data[column], levels, ordered=kind == "ordered")
     model = Model(case["formula"], data)
-    pd.testing.assert_frame_equal(
-        model.design_matrix(), pd.DataFrame(case["columns"], dtype=float), atol=1e-7
-    )
+    pd.testing.assert_frame_equal(model.design_matrix(), pd.DataFrame(case["columns"], dtype=float), atol=1e-7)
     layout = model.structure.layout
     blocks = {
         (
@@ -111,9 +109,7 @@ def test_any_column_name_works_in_a_linear_formula(name):
 
 
 def test_rows_that_are_not_intervals_need_no_upper_end():
-    data = pd.DataFrame(
-        {"y": [1.0, 2.0, 3.0, 0.5], "kind": [0, 2, 1, 0], "top": [np.nan, 2.5, np.nan, np.nan]}
-    )
+    data = pd.DataFrame({"y": [1.0, 2.0, 3.0, 0.5], "kind": [0, 2, 1, 0], "top": [np.nan, 2.5, np.nan, np.nan]})
     model = Model("y | cens(kind, top) ~ 1", data)
     normal = stats.norm(1, 2)
     expected = [

@@ -59,8 +59,7 @@ def normal_effects(effects, sd):
 
 def gaussian(v, eta):
     return (
-        truncated_sigma(v["sigma"])
-        + stats.norm(v["b_Intercept"] + v["b_x"] * X + eta, v["sigma"]).logpdf(DATA.y).sum()
+        truncated_sigma(v["sigma"]) + stats.norm(v["b_Intercept"] + v["b_x"] * X + eta, v["sigma"]).logpdf(DATA.y).sum()
     )
 
 
@@ -86,9 +85,7 @@ def stratified(v):
 
 def bounded(v):
     priors = stats.uniform(-2, 7).logpdf(v["Intercept"]) + stats.truncnorm(-np.inf, 2).logpdf(v["b_x"])
-    residual = (
-        stats.norm(v["b_Intercept"] + v["b_x"] * X + pick(v, "r_g[")[G], v["sigma"]).logpdf(DATA.y).sum()
-    )
+    residual = stats.norm(v["b_Intercept"] + v["b_x"] * X + pick(v, "r_g[")[G], v["sigma"]).logpdf(DATA.y).sum()
     return priors - np.log(2.5) + normal_effects(pick(v, "r_g["), 0.8) + residual
 
 
@@ -104,14 +101,8 @@ def ordinal(v):
     assert thresholds == pytest.approx(pick(v, "Intercept[") + X.mean() * v["b_x"])
     eta = v["b_x"] * X + v["bsp_moh"] * 2 * np.cumsum([0, *steps])[H] + pick(v, "r_g[")[G]
     edges = np.array([-np.inf, *thresholds, np.inf])
-    likelihood = np.log(
-        special.expit(edges[DATA.grade] - eta) - special.expit(edges[DATA.grade - 1] - eta)
-    ).sum()
-    priors = (
-        stats.norm(1, 2).logpdf(pick(v, "Intercept[")).sum()
-        + np.log(6)
-        + stats.dirichlet([2, 3]).logpdf(steps)
-    )
+    likelihood = np.log(special.expit(edges[DATA.grade] - eta) - special.expit(edges[DATA.grade - 1] - eta)).sum()
+    priors = stats.norm(1, 2).logpdf(pick(v, "Intercept[")).sum() + np.log(6) + stats.dirichlet([2, 3]).logpdf(steps)
     priors += stats.t(4, 0, 3).logpdf([v["b_x"], v["bsp_moh"]]).sum()
     return priors + sds(v) + normal_effects(pick(v, "r_g["), v["sd_g__Intercept"]) + likelihood
 
@@ -220,9 +211,7 @@ def test_the_density_is_the_posterior_times_the_jacobian(case):
     # Intercepts at zero, fixed values and a simplex's last share follow from the rest.
     follows = ("b_Intercept", "b_ndt_Intercept", "simo_moh1[2]")
     free = [
-        i
-        for i, name in enumerate(names)
-        if not name.startswith(follows) and not density.parts.unknowns.is_fixed[i]
+        i for i, name in enumerate(names) if not name.startswith(follows) and not density.parts.unknowns.is_fixed[i]
     ]
     for x in points(density, 1.0, 4):
         expected = reference(dict(zip(names, density.values(x), strict=True)))

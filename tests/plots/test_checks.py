@@ -15,9 +15,7 @@ DATA = pd.DataFrame(
         "y": RNG.lognormal(0, 0.4, N) + 0.3,
         "k": RNG.poisson(2, N),
         "up": RNG.random(N) < 0.8,
-        "rank": pd.Categorical.from_codes(
-            RNG.integers(3, size=N), ["low", "$x_1$", "<script>"], ordered=True
-        ),
+        "rank": pd.Categorical.from_codes(RNG.integers(3, size=N), ["low", "$x_1$", "<script>"], ordered=True),
         "site": ["b", "a", None, "a"] * (N // 4),
         "person": np.arange(N) // 4,
     },

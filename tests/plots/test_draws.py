@@ -20,9 +20,7 @@ from distreg.plots.priors import prior_density
 from tests.plots.known import texts
 
 LEVELS = ["$x_1$", "<script>", "_c", "d"]
-DESIGN = pd.DataFrame(
-    {"x": np.linspace(1, 3, 40), "g": LEVELS * 10, "arm": ["$a$", "b"] * 20}, index=range(100, 140)
-)
+DESIGN = pd.DataFrame({"x": np.linspace(1, 3, 40), "g": LEVELS * 10, "arm": ["$a$", "b"] * 20}, index=range(100, 140))
 FORMULA = "y ~ x + (1 | g)"
 PRIORS = [
     prior("normal(0, 1)", class_="Intercept"),
@@ -72,18 +70,14 @@ def test_each_effect_stands_over_its_own_label(fit):
     axes, means = figure.axes[0], fit.draws().mean()
     labels = [label.get_text().replace("\\", "") for label in axes.get_xticklabels()]
     points = np.vstack([line.get_xydata() for line in axes.lines if line.get_marker() == "o"])
-    assert {labels[int(x)]: y for x, y in points} == pytest.approx(
-        {g: means[f"r_g[{g},Intercept]"] for g in LEVELS}
-    )
+    assert {labels[int(x)]: y for x, y in points} == pytest.approx({g: means[f"r_g[{g},Intercept]"] for g in LEVELS})
 
 
 def test_priors_are_exact_or_implied(fit):
     assert {"prior", "posterior", "b_x"} <= texts(fit.plot_prior_posterior())
     grid = np.linspace(0.1, 2, 9)
     np.testing.assert_allclose(prior_density(fit.structure, 3, grid), stats.expon(scale=0.5).pdf(grid))
-    np.testing.assert_allclose(
-        prior_density(fit.structure, 0, grid), stats.norm(0, np.sqrt(2)).pdf(grid), atol=0.02
-    )
+    np.testing.assert_allclose(prior_density(fit.structure, 0, grid), stats.norm(0, np.sqrt(2)).pdf(grid), atol=0.02)
     flat = Model(FORMULA, fit.data, prior=prior("flat()")).structure
     assert "flat prior" in texts(replace(fit, structure=flat).plot_prior_posterior())
 

@@ -79,9 +79,7 @@ class TestAgainstScipy:
         assert r.density([lb - 1, ub + 1]).tolist() == [0, 0]
         draws = r.sample(np.random.default_rng(1), (2, 250))
         assert draws.shape == (2, 250)
-        assert (
-            stats.kstest(reference.cdf(draws.ravel()), stats.uniform(first, last - first).cdf).pvalue > 0.01
-        )
+        assert stats.kstest(reference.cdf(draws.ravel()), stats.uniform(first, last - first).cdf).pvalue > 0.01
 
 
 @pytest.mark.parametrize("bounds", [{"lb": 30}, {"ub": -30}])

@@ -33,9 +33,7 @@ def test_each_persons_ndt_is_recovered_whatever_the_row_order(people, order):
 
 @pytest.mark.parametrize("link", ["log", "identity"])
 def test_a_group_ndt_needs_no_start_values(people, link):
-    fit = brm(
-        bf("rt | dec(upper) ~ 1", "ndt ~ 1 + (1 | id)"), people, brmsfamily("wiener", link_ndt=link), seed=1
-    )
+    fit = brm(bf("rt | dec(upper) ~ 1", "ndt ~ 1 + (1 | id)"), people, brmsfamily("wiener", link_ndt=link), seed=1)
     assert fit.diagnostics.ok
     ndt = fit.posterior_epred({"id": ["a", "c"]}, dpar="ndt").mean(["chain", "draw"])
     np.testing.assert_allclose(ndt, [0.45, 0.15], atol=0.03)
@@ -44,9 +42,7 @@ def test_a_group_ndt_needs_no_start_values(people, link):
 def test_every_coding_of_the_decision_gives_the_same_fit(people):
     upper = people.upper[:200]
     codings = [upper, upper == 1, 2 * upper - 1, upper.map({0: "Lower", 1: "UPPER"})]
-    first, *others = (
-        brm("rt | dec(d) ~ 1", people[:200].assign(d=d), "wiener", seed=1).values for d in codings
-    )
+    first, *others = (brm("rt | dec(d) ~ 1", people[:200].assign(d=d), "wiener", seed=1).values for d in codings)
     for other in others:
         np.testing.assert_array_equal(first, other)
 
@@ -61,8 +57,7 @@ def test_every_coding_of_the_decision_gives_the_same_fit(people):
 @pytest.mark.parametrize("factor", [1000, 8])
 def test_other_units_give_the_same_posterior(people, formula, family, powers, factor):
     seconds, other = (
-        brm(formula, people[:200].assign(rt=people.rt * k), family, seed=1, draws=2500).draws()
-        for k in (1, factor)
+        brm(formula, people[:200].assign(rt=people.rt * k), family, seed=1, draws=2500).draws() for k in (1, factor)
     )
     for name, power in powers.items():
         rescaled = other[name] / factor**power

@@ -29,9 +29,7 @@ FORMULA = "y ~ x + (1 | g)"
 
 
 def test_a_gaussian_model_with_known_sds_has_its_exact_posterior():
-    known = (
-        prior("constant(0.7)", class_="sd") + prior("normal(0, 2)") + prior("constant(1.2)", class_="sigma")
-    )
+    known = prior("constant(0.7)", class_="sd") + prior("normal(0, 2)") + prior("constant(1.2)", class_="sigma")
     fit = brm("y ~ 0 + Intercept + x + (1 | g)", DATA, prior=known, seed=1, draws=4000)
     design = np.column_stack([np.ones(48), DATA.x, np.eye(8)[DATA.g.cat.codes]])
     covariance = np.linalg.inv(design.T @ design / 1.2**2 + np.diag([2.0**-2] * 2 + [0.7**-2] * 8))
@@ -85,9 +83,7 @@ def test_a_model_with_nothing_unknown_still_predicts():
 
 
 def test_init_chooses_between_modes():
-    model = Model(
-        bf("y ~ a^2", "a ~ 1", nl=True), DATA.assign(y=DATA.y + 25), prior=prior("normal(0, 9)", nlpar="a")
-    )
+    model = Model(bf("y ~ a^2", "a ~ 1", nl=True), DATA.assign(y=DATA.y + 25), prior=prior("normal(0, 9)", nlpar="a"))
     for start in (-4, 4):
         assert model.fit(init={"b_a_Intercept": start}, seed=1).values[..., 0].mean() == pytest.approx(
             start * 1.26, 0.05
@@ -172,9 +168,7 @@ def test_a_terminal_gets_a_progress_bar(capsys, monkeypatch):
 def test_with_every_weight_zero_the_posterior_is_the_prior():
     priors = prior("normal(3, 2)") + prior("exponential(2)", class_="sd")
     with pytest.warns(DistregWarning, match="no row counts"):
-        draws = brm(
-            "y | weights(w) ~ x + (x | g)", DATA.assign(w=0), prior=priors, seed=1, draws=2500
-        ).draws()
+        draws = brm("y | weights(w) ~ x + (x | g)", DATA.assign(w=0), prior=priors, seed=1, draws=2500).draws()
     exact = {
         "b_x": stats.norm(3, 2),
         "sd_g__x": stats.expon(0, 0.5),

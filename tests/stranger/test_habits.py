@@ -28,8 +28,7 @@ def test_every_prediction_takes_the_same_arguments_and_a_single_row():
     fit = brm("y ~ x", DATA, seed=1, cores=1)
     for predict in (fit.posterior_epred, fit.posterior_linpred, fit.posterior_predict, fit.log_lik):
         one, listed = (
-            predict(newdata=row, re_formula=None, dpar=None, seed=1)
-            for row in ({"x": 2, "y": 1}, {"x": [2], "y": [1]})
+            predict(newdata=row, re_formula=None, dpar=None, seed=1) for row in ({"x": 2, "y": 1}, {"x": [2], "y": [1]})
         )
         assert one.sizes == {"chain": 4, "draw": 1000, "obs": 1}
         assert one.equals(listed)

@@ -165,9 +165,7 @@ def _total(weights: list[float]) -> float:
 def substitute(branch: Branch, aliases: Mapping[str, str], constants: Mapping[str, float]) -> Branch:
     """Rename some parameters, and move the constant ones into the weight."""
     steps = [Step(aliases.get(name, name), complement) for name, complement in branch.steps]
-    known = [
-        1 - constants[s.name] if s.complement else constants[s.name] for s in steps if s.name in constants
-    ]
+    known = [1 - constants[s.name] if s.complement else constants[s.name] for s in steps if s.name in constants]
     return Branch(branch.weight * math.prod(known), tuple(s for s in steps if s.name not in constants))
 
 

@@ -61,9 +61,7 @@ class Mpt(Family):
         earlier = tree.options() if isinstance(tree, Mpt) else {"tree": tree}
         self._link = earlier.get("link", "logit") if link is None else link
         if not isinstance(self._link, str) or self._link not in _WIDTHS:
-            raise FamilyError(
-                f"{link!r} is not a link for a processing tree. Choose from: {listing(_WIDTHS)}."
-            )
+            raise FamilyError(f"{link!r} is not a link for a processing tree. Choose from: {listing(_WIDTHS)}.")
         self._rows = as_rows(earlier["tree"])
         categories = earlier.get("categories") if categories is None else categories
         trees = earlier.get("trees") if trees is None else trees
@@ -158,9 +156,7 @@ class Mpt(Family):
         return self.layout.restore(columns, response)
 
     def scales(self, columns: Columns) -> dict[str, Scale]:
-        return {
-            p.name: scales.probability(p.link, widths=_WIDTHS[self._link], df=np.inf) for p in self.parameters
-        }
+        return {p.name: scales.probability(p.link, widths=_WIDTHS[self._link], df=np.inf) for p in self.parameters}
 
     def log_density(self, x: Values) -> TensorVariable:
         return self.layout.log_density(x)

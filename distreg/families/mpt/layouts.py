@@ -48,9 +48,7 @@ def learn_layout(forest: Forest, response: Response, formula: Formula, by_positi
         answers = list(dict.fromkeys(category.name for category in forest.categories))
         seen = () if response.values is None else single_column(response, "mpt").unique()
         coded = {outcomes.label(value): value for value in outcomes.plain_values(seen)}
-        return {
-            "levels": [coded.get(name, name) for name in answers] if set(coded) == set(answers) else answers
-        }
+        return {"levels": [coded.get(name, name) for name in answers] if set(coded) == set(answers) else answers}
 
     places = _match(forest, names, by_tree, by_position)
     learned: dict[str, Any] = {"columns": names, "places": places, "by_tree": by_tree, "totals": None}
@@ -118,9 +116,7 @@ class Trials:
         trees = _row_trees(forest, response)
         # The last column is for the answers of no tree, whose position is -1.
         cells = np.full((len(forest.trees), len(self.levels) + 1), -1)
-        cells[[category.tree for category in forest.categories], self._answers] = range(
-            len(forest.categories)
-        )
+        cells[[category.tree for category in forest.categories], self._answers] = range(len(forest.categories))
         y = cells[trees, outcomes.positions(column, self._labels)]
         if (bad := y < 0).any():
             tree = trees[bad][0]
@@ -151,8 +147,7 @@ class Trials:
         if len(self.forest.trees) == 1:
             return shares
         return [
-            special.where(pt.eq(x[TREE], c.tree), p, 0)
-            for c, p in zip(self.forest.categories, shares, strict=True)
+            special.where(pt.eq(x[TREE], c.tree), p, 0) for c, p in zip(self.forest.categories, shares, strict=True)
         ]
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
@@ -223,15 +218,11 @@ class Table:
     def log_density(self, x: Values) -> TensorVariable:
         logs, names = LogTree(self.forest, x).categories(), self.outcome_names
         trees = map(self.forest.members, range(len(self.forest.trees)))
-        return pt.add(
-            *(outcomes.log_multinomial([x[names[k]] for k in ks], [logs[k] for k in ks]) for ks in trees)
-        )
+        return pt.add(*(outcomes.log_multinomial([x[names[k]] for k in ks], [logs[k] for k in ks]) for ks in trees))
 
     def mean(self, x: Values) -> list[TensorVariable]:
         logs = LogTree(self.forest, x).categories()
-        return [
-            x[TOTAL.format(c.tree)] * pt.exp(log) for c, log in zip(self.forest.categories, logs, strict=True)
-        ]
+        return [x[TOTAL.format(c.tree)] * pt.exp(log) for c, log in zip(self.forest.categories, logs, strict=True)]
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
         shares, counts = self.forest.probabilities(x), []

@@ -59,9 +59,7 @@ class LogTree:
     def __init__(self, forest: Forest, x: Mapping[str, Any]) -> None:
         self.forest = forest
         free = (Step(name, side) for name in forest.restrictions.free for side in (False, True))
-        self.steps: dict[Step, Log] = forest.restrictions.steps(
-            {s: Log.of(x[s.name], s.complement) for s in free}
-        )
+        self.steps: dict[Step, Log] = forest.restrictions.steps({s: Log.of(x[s.name], s.complement) for s in free})
         self._paths: dict[tuple[Step, ...], Log] = {(): Log(0.0)}
 
     def parameter(self, name: str) -> TensorVariable:

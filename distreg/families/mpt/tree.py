@@ -78,22 +78,15 @@ def as_rows(tree: Any) -> list[Row]:
             for category, value in categories.items()
             for expression in (value if isinstance(value, list | tuple) and value else [value])
         ]
-    if not (
-        isinstance(tree, list) and tree and all(isinstance(r, list | tuple) and len(r) == 3 for r in tree)
-    ):
+    if not (isinstance(tree, list) and tree and all(isinstance(r, list | tuple) and len(r) == 3 for r in tree)):
         raise FamilyError(
             "A tree is {category: expression}, {tree: {category: expression}} or what read_mpt(path) "
             f"returns, not {tree!r:.80}."
         )
     for _, category, expression in tree:
         if not isinstance(expression, str | Real):
-            raise FamilyError(
-                f"The category '{category}' needs an expression such as 'a * b', not {expression!r:.80}."
-            )
-    return [
-        (label(name), None if category is None else label(category), str(text))
-        for name, category, text in tree
-    ]
+            raise FamilyError(f"The category '{category}' needs an expression such as 'a * b', not {expression!r:.80}.")
+    return [(label(name), None if category is None else label(category), str(text)) for name, category, text in tree]
 
 
 def grow(rows: Sequence[Row], texts: tuple[str, ...], categories: Naming, trees: Naming) -> Forest:
@@ -118,9 +111,7 @@ def grow(rows: Sequence[Row], texts: tuple[str, ...], categories: Naming, trees:
 
     built = tuple(
         Category(code, name, column, shown, tuple(branches), _restricted(branches, restrictions))
-        for code, name, column, shown, branches in zip(
-            codes, names, columns, labels, written.values(), strict=True
-        )
+        for code, name, column, shown, branches in zip(codes, names, columns, labels, written.values(), strict=True)
     )
     forest = Forest(tuple(tree_names), built, parameters, restrictions)
     _check_sums(forest)
@@ -172,9 +163,7 @@ def _rename(keys: list[tuple[str, ...]], naming: Naming, option: str) -> list[st
         if key not in known:
             raise FamilyError(f"{option}= names '{key}', which the tree lacks. {suggestion(key, known)}")
     if len(names := dict(pairs)) < len(pairs):
-        raise FamilyError(
-            f"{option}= gives two names to one of the {option}. Merge them in the data instead."
-        )
+        raise FamilyError(f"{option}= gives two names to one of the {option}. Merge them in the data instead.")
     return [next((names[key] for key in reversed(item) if key in names), item[0]) for item in keys]
 
 
@@ -198,9 +187,7 @@ def _check_sums(forest: Forest) -> None:
     points = np.random.default_rng(0).uniform(0.1, 0.9, (len(free), 32))
     with np.errstate(all="ignore"):
         probabilities = forest.probabilities(dict(zip(free, points, strict=True)))
-        totals = [
-            np.ravel(sum(probabilities[k] for k in forest.members(t))) for t in range(len(forest.trees))
-        ]
+        totals = [np.ravel(sum(probabilities[k] for k in forest.members(t))) for t in range(len(forest.trees))]
     for tree, total in zip(forest.trees, totals, strict=True):
         if not np.all(np.abs(total - 1) < 1e-12):
             low, high = f"{total.min():.13g}", f"{total.max():.13g}"

@@ -68,8 +68,7 @@ class Ordinal(Family):
         levels, groups, counts = learned["levels"], learned["groups"], learned["counts"]
         prefixes = [f"{group}," for group in groups] if groups else [""]
         labels = tuple(
-            tuple(f"{prefix}{k + 1}" for k in range(count))
-            for prefix, count in zip(prefixes, counts, strict=True)
+            tuple(f"{prefix}{k + 1}" for k in range(count)) for prefix, count in zip(prefixes, counts, strict=True)
         )
         family.vectors = (Vector("thres", self.threshold_kind, labels, "thres_group" if groups else None),)
         family.categories = tuple(str(levels[k] if levels else k + 1) for k in range(max(counts) + 1))
@@ -80,9 +79,7 @@ class Ordinal(Family):
             return {}
         group = coding.group_codes(response, self.learned["groups"])
         counts = np.array(self.learned["counts"], dtype=float)
-        return {"thres_group": group.astype(float)} | (
-            {"thres_count": counts[group]} if np.ptp(counts) else {}
-        )
+        return {"thres_group": group.astype(float)} | ({"thres_count": counts[group]} if np.ptp(counts) else {})
 
     def outcome(self, response: Response) -> Columns:
         y = coding.category_codes(response, self.learned["levels"], self.name)
@@ -105,9 +102,7 @@ class Ordinal(Family):
         if "y" in columns:
             group = columns.get("thres_group", np.zeros_like(columns["y"]))
             np.add.at(table, (group.astype(int), columns["y"].astype(int)), columns.get("weights", 1))
-        shares = [
-            np.cumsum(row[:count]) / row[: count + 1].sum() for row, count in zip(table, counts, strict=True)
-        ]
+        shares = [np.cumsum(row[:count]) / row[: count + 1].sum() for row, count in zip(table, counts, strict=True)]
         return [self.cdf.forward(share) for share in shares]
 
     def log_probabilities(self, x: Values) -> list[TensorVariable]:

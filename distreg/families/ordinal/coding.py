@@ -90,9 +90,7 @@ def _levels(response: Response, family: str) -> list[Any] | None:
             f"({listing(_used_levels(column))}). Declare it with pandas.Categorical(column, "
             "categories=[...], ordered=True), or number the categories from 1."
         )
-    return [
-        level if isinstance(level, int | float) else str(level) for level in column.cat.categories.tolist()
-    ]
+    return [level if isinstance(level, int | float) else str(level) for level in column.cat.categories.tolist()]
 
 
 def _stated_counts(response: Response, group: np.ndarray) -> np.ndarray:

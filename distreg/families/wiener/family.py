@@ -69,9 +69,7 @@ class Wiener(Family):
                 raise FamilyError("With no response times, lapses need brmsfamily('wiener', lapse_range=).")
             guesses = self.lapse_range or [0.0, float(read_numbers(response, self.support, self.name).max())]
         elif self.lapse_range and "lapse" not in formula.fixed:
-            raise FamilyError(
-                "lapse_range is set, but the model has no lapses. Add 'lapse ~ 1' or lapse=0.02 to bf()."
-            )
+            raise FamilyError("lapse_range is set, but the model has no lapses. Add 'lapse ~ 1' or lapse=0.02 to bf().")
         choices = response.additions.get("dec", {}).get("x")
         coding = [0, 1] if choices is None else read_decisions(choices)[1]
         return {"coding": coding, "lapse_range": guesses, "free": free}
@@ -92,9 +90,7 @@ class Wiener(Family):
     def restore(self, columns: Columns, response: Response) -> Response:
         coding = np.array(self.learned.get("coding", [0, 1]))
         choices = pd.Series(coding[columns["dec"].astype(int)], index=response.index)
-        return replace(
-            super().restore(columns, response), additions={**response.additions, "dec": {"x": choices}}
-        )
+        return replace(super().restore(columns, response), additions={**response.additions, "dec": {"x": choices}})
 
     def scales(self, columns: Columns) -> dict[str, Scale]:
         # The noise has SD 1 per unit of time, so evidence is measured in the square root of that unit.
@@ -110,13 +106,9 @@ class Wiener(Family):
             "mu": mu,
             "bs": scales.positive(self.link("bs"), 2.5 * root, scales.NARROW, natural=bs, df=math.inf),
             "ndt": scales.delay(self.link("ndt"), y, float(walls.min())),
-            "bias": scales.probability(
-                self.link("bias"), 0.5, scales.NARROW, natural="beta(2, 2)", df=math.inf
-            ),
+            "bias": scales.probability(self.link("bias"), 0.5, scales.NARROW, natural="beta(2, 2)", df=math.inf),
             "sv": scales.positive(self.link("sv"), 0.5 / root, scales.NARROW, natural=sv, df=math.inf),
-            "lapse": scales.probability(
-                self.link("lapse"), 0.02, (1.5, 1, 1.5), natural="beta(1, 9)", df=math.inf
-            ),
+            "lapse": scales.probability(self.link("lapse"), 0.02, (1.5, 1, 1.5), natural="beta(1, 9)", df=math.inf),
         }
 
     def ceilings(self, columns: Columns) -> Columns:

@@ -37,9 +37,7 @@ def _trapezoid() -> Callable[..., Any]:
     weight: Any = ps.exp(-0.5 * z * z)
     node_time, node_upper = _at_drift(drift + sd * z, start)
     update = [z + step, total + weight, time + weight * node_time, upper + weight * node_upper]
-    return Elemwise(
-        ScalarLoop(init=[z, total, time, upper], update=update, constant=[step, drift, sd, start])
-    )
+    return Elemwise(ScalarLoop(init=[z, total, time, upper], update=update, constant=[step, drift, sd, start]))
 
 
 def _at_drift(drift: Any, start: Any) -> tuple[Any, Any]:

@@ -19,9 +19,7 @@ from distreg.kernels import special
 
 LEFT, NONE, RIGHT, INTERVAL = -1, 0, 1, 2
 _WORDS = {"left": LEFT, "none": NONE, "right": RIGHT, "interval": INTERVAL}
-_CODES = {"false": NONE, "true": RIGHT} | {
-    f"{code}{end}": code for code in _WORDS.values() for end in ("", ".0")
-}
+_CODES = {"false": NONE, "true": RIGHT} | {f"{code}{end}": code for code in _WORDS.values() for end in ("", ".0")}
 
 OPEN_ENDS = {"cens_lower": -math.inf, "cens_upper": math.inf}
 """A censored response lies above the first of these columns, and at most at the second."""

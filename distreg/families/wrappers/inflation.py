@@ -128,9 +128,7 @@ class ZeroInflated(Inflated):
         return pt.exp(log1m(x[self.zero.name])) * self.inner.mean(x)
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
-        return {
-            "y": np.where(rng.random(shape) < x[self.zero.name], 0.0, self.inner.sample(rng, x, shape)["y"])
-        }
+        return {"y": np.where(rng.random(shape) < x[self.zero.name], 0.0, self.inner.sample(rng, x, shape)["y"])}
 
 
 class ZeroOneInflated(Inflated):

@@ -30,9 +30,7 @@ def log_tails(family: Family, x: Values, end: Any) -> tuple[TensorVariable, Tens
     support, end = family.support, special.as_tensor(end)
     reached = end >= support.lower if support.closed[0] else end > support.lower
     inside = reached & (end < support.upper)
-    ordinary = next(
-        y for y in (1.0, 0.5, support.lower + 1, support.upper - 1) if support.lower < y < support.upper
-    )
+    ordinary = next(y for y in (1.0, 0.5, support.lower + 1, support.upper - 1) if support.lower < y < support.upper)
     x = {**x, "y": where(inside, end, ordinary)}
     return (
         only_where(inside, family.log_cdf, family, x, where(reached, 0, -math.inf)),

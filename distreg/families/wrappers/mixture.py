@@ -21,9 +21,7 @@ from distreg.kernels import special
 from distreg.limits import MAX_COMPONENTS
 
 
-def mixture(
-    *families: str | Family, nmix: int | Sequence[int] = 1, order: str | bool | None = None
-) -> Family:
+def mixture(*families: str | Family, nmix: int | Sequence[int] = 1, order: str | bool | None = None) -> Family:
     """A mixture of families: f(y) = theta1 f1(y) + theta2 f2(y) + ...
 
     Each component's parameters carry its number (``mu1``, ``sigma2``), and the main right-hand side
@@ -88,9 +86,7 @@ class Mixture(Family):
 
     def bound(self, learned: Mapping[str, Any]) -> Self:
         family = super().bound(learned)
-        family.components = tuple(
-            f.bound(own) for f, own in zip(self.components, learned["components"], strict=True)
-        )
+        family.components = tuple(f.bound(own) for f, own in zip(self.components, learned["components"], strict=True))
         family.ordered_intercepts = self._means if learned["ordered"] else ()
         family._set_parameters(learned["thetas"])
         return family
@@ -182,9 +178,7 @@ class Mixture(Family):
         given = {name: x[name] for name in self._given or ["theta"]}
         weights = numeric(self.log_weights, given)(given)
         chosen = np.argmax([weight + rng.gumbel(size=shape) for weight in weights], axis=0)
-        return {
-            "y": np.choose(chosen, [family.sample(rng, own, shape)["y"] for family, own in self.parts(x)])
-        }
+        return {"y": np.choose(chosen, [family.sample(rng, own, shape)["y"] for family, own in self.parts(x)])}
 
     def _mix(self, x: Values, terms: list[TensorVariable]) -> TensorVariable:
         return special.logsumexp([w + term for w, term in zip(self.log_weights(x), terms, strict=True)])
@@ -192,9 +186,7 @@ class Mixture(Family):
     def _set_parameters(self, given: Sequence[str]) -> None:
         """A single given weight is a probability, all of them are proportions, and the rest are log odds."""
         self._given = tuple(given)
-        own = [
-            replace(p, name=f"{p.name}{k}") for k, f in enumerate(self.components, 1) for p in f.parameters
-        ]
+        own = [replace(p, name=f"{p.name}{k}") for k, f in enumerate(self.components, 1) for p in f.parameters]
         make: Any = Parameter.positive if len(given) == len(self._thetas) else Parameter.real
         self.parameters = (*own, *map(Parameter.probability if len(given) == 1 else make, given))
         self.vectors = () if given else (Vector("theta", "simplex", (self._thetas,)),)
@@ -213,8 +205,7 @@ class Mixture(Family):
     def _is_ordered(self, formula: Formula) -> bool:
         sides = self.predictors(formula)
         possible = all(
-            isinstance(side, Linear) and side.intercept and side.center
-            for side in map(sides.get, self._means)
+            isinstance(side, Linear) and side.intercept and side.center for side in map(sides.get, self._means)
         )
         if self.order and not possible:
             raise FormulaError(

@@ -24,9 +24,7 @@ from distreg.kernels import special
 type Rule = Callable[[Family, Values, Any, Any, TensorVariable], TensorVariable]
 
 
-def partial_mean(
-    family: Family, x: Values, lower: Any, upper: Any, log_total: TensorVariable
-) -> TensorVariable:
+def partial_mean(family: Family, x: Values, lower: Any, upper: Any, log_total: TensorVariable) -> TensorVariable:
     """E[Y; lower < Y <= upper] / exp(log_total). An end that no row has is None."""
     match family:
         case Mixture():
@@ -60,9 +58,7 @@ def _flux(family: Family, x: Values, interval: tuple[Any, ...], g: Callable[[Any
         if end is not None:
             finite = pt.lt(pt.abs(special.as_tensor(end)), math.inf)
             y = special.where(finite, end, x["mu"])
-            total += sign * special.where(
-                finite, g(y) * pt.exp(family.log_density({**x, "y": y}) - log_total), 0
-            )
+            total += sign * special.where(finite, g(y) * pt.exp(family.log_density({**x, "y": y}) - log_total), 0)
     return total
 
 
@@ -117,9 +113,7 @@ def _weibull_as_gamma(y: Any, x: Values) -> Any:
 _lognormal = _size_biased("lognormal", lambda x: {"mu": x["mu"] + x["sigma"] * x["sigma"]})
 
 
-def _shifted_lognormal(
-    family: Family, x: Values, lower: Any, upper: Any, total: TensorVariable
-) -> TensorVariable:
+def _shifted_lognormal(family: Family, x: Values, lower: Any, upper: Any, total: TensorVariable) -> TensorVariable:
     (ndt,) = tensors(x, "ndt")
     lower, upper = (None if end is None else end - ndt for end in (lower, upper))
     plain = constructor("lognormal")()
@@ -134,12 +128,8 @@ _RULES: dict[str, Rule] = {
     "shifted_lognormal": _shifted_lognormal,
     "gamma": _size_biased("gamma", _one_more),
     "exponential": _size_biased("gamma", lambda x: {"mu": 2 * x["mu"], "shape": 2.0}),
-    "weibull": _size_biased(
-        "gamma", lambda x: dict.fromkeys(("mu", "shape"), 1 + 1 / x["shape"]), _weibull_as_gamma
-    ),
-    "beta": _size_biased(
-        "beta", lambda x: {"mu": (x["mu"] * x["phi"] + 1) / (x["phi"] + 1), "phi": x["phi"] + 1}
-    ),
+    "weibull": _size_biased("gamma", lambda x: dict.fromkeys(("mu", "shape"), 1 + 1 / x["shape"]), _weibull_as_gamma),
+    "beta": _size_biased("beta", lambda x: {"mu": (x["mu"] * x["phi"] + 1) / (x["phi"] + 1), "phi": x["phi"] + 1}),
     "poisson": _size_biased("poisson", lambda x: {}, _one_less),
     "negbinomial": _size_biased("negbinomial", _one_more, _one_less),
     "binomial": _size_biased("binomial", lambda x: {"trials": x["trials"] - 1}, _one_less),

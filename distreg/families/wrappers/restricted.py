@@ -72,9 +72,7 @@ def _invert(
     # A rejected draw's distance from the interval is a first step in the response's own units.
     least = np.maximum(lower, family.support.lower - family.support.closed[0])
     most = np.minimum(upper, family.support.upper)
-    step = np.maximum(
-        np.maximum(lower - missed, missed - upper), 1 if integer else np.spacing(np.abs(missed))
-    )
+    step = np.maximum(np.maximum(lower - missed, missed - upper), 1 if integer else np.spacing(np.abs(missed)))
     left = np.where(np.isfinite(least), least, most - step)
     right = np.where(np.isfinite(most), most, least + step)
     index = np.arange(lower.size)

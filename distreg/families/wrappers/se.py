@@ -81,6 +81,4 @@ class KnownError(Wrapper):
         return self.inner.mean(self.total(x))
 
     def sample(self, rng: np.random.Generator, x: Values, shape: tuple[int, ...]) -> Columns:
-        return self.inner.sample(
-            rng, {**x, "sigma": np.hypot(x["se"], x["sigma"] if self.sigma else 0)}, shape
-        )
+        return self.inner.sample(rng, {**x, "sigma": np.hypot(x["se"], x["sigma"] if self.sigma else 0)}, shape)

@@ -48,9 +48,7 @@ class Weighted(Wrapper):
 
     def guard(self, x: Values, value: TensorVariable) -> TensorVariable:
         guarded = self.inner.guard(x, value)
-        return (
-            value if guarded is value else special.where(special.as_tensor(x["weights"]) > 0, guarded, value)
-        )
+        return value if guarded is value else special.where(special.as_tensor(x["weights"]) > 0, guarded, value)
 
     def log_density(self, x: Values) -> TensorVariable:
         (weights,) = tensors(x, "weights")
@@ -60,7 +58,5 @@ class Weighted(Wrapper):
 def _read(response: Response) -> np.ndarray:
     weights = numbers(response, "weights")
     good = np.isfinite(weights) & (weights >= 0)
-    require(
-        good, weights, response, "weights() must be finite and at least 0", "Correct or remove those rows."
-    )
+    require(good, weights, response, "weights() must be finite and at least 0", "Correct or remove those rows.")
     return weights

@@ -142,19 +142,13 @@ def average_effects(
     average = Averager(fit, quantity, newdata, by, weights, re_formula, options)
     predictor = average.predictors.get(variable, "variable")
     if variable in quantity.tree_columns:
-        raise ArgumentError(
-            f"'{variable}' chooses the tree, and trees share no category. Name a parameter with dpar=."
-        )
+        raise ArgumentError(f"'{variable}' chooses the tree, and trees share no category. Name a parameter with dpar=.")
     if average.integrates and variable in average.predictors.grouping:
         raise ArgumentError(f"The population has no levels of '{variable}' to compare. Pass re_formula=None.")
     has_levels = predictor.is_factor or predictor.discrete or len(predictor.levels) == 2
     if values is None and not has_levels:
         if predictor.jumps or comparison == "ratio" or pairwise:
-            why = (
-                f"The model jumps at some value of '{variable}'"
-                if predictor.jumps
-                else "A slope has no pairs"
-            )
+            why = f"The model jumps at some value of '{variable}'" if predictor.jumps else "A slope has no pairs"
             raise ArgumentError(f"{why}, so give the values of '{variable}' to compare, as in values=[0, 1].")
         return _table(average, _slope(average, predictor)[:, :, :, None], ["slope"], prob, robust, summary)
 
@@ -163,9 +157,7 @@ def average_effects(
     if n < 2 or len(set(points)) < n:
         raise ArgumentError(f"values must list two or more different values of '{variable}', not {values!r}.")
     if (count := n * (n - 1) // 2 if pairwise else n - 1) > MAX_CONTRASTS:
-        raise LimitError(
-            f"That makes {count:,} contrasts; the limit is {MAX_CONTRASTS:,}. Give fewer values."
-        )
+        raise LimitError(f"That makes {count:,} contrasts; the limit is {MAX_CONTRASTS:,}. Give fewer values.")
     pairs = list(combinations(range(n), 2)) if pairwise else [(0, b) for b in range(1, n)]
     means = [average({variable: predictor.column([x]).repeat(len(average.frame))}) for x in points]
     sign, compare = _COMPARISONS[comparison]

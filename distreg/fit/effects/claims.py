@@ -48,8 +48,7 @@ def known_names(layout: Layout, class_: str | None, group: str | None) -> dict[s
     full = {name: slot for slot, name in enumerate(layout.names)}
     if group and class_ not in ("sd", "cor"):
         raise ArgumentError(
-            'group= goes with class_="sd" or "cor". For one level, write the full name, such as '
-            "r_person[1,Intercept]."
+            'group= goes with class_="sd" or "cor". For one level, write the full name, such as r_person[1,Intercept].'
         )
     if not class_:
         return full
@@ -86,9 +85,7 @@ def read_claim(text: str, names: Mapping[str, int]) -> Claim:
     difference = Binary("-", expr.left, expr.right)
     for node in walk(difference):
         if isinstance(node, Binary | Unary) and node.op not in ("+", "-", "*", "/", "^"):
-            raise error_at(
-                node, f"Each side of a hypothesis is arithmetic, in which '{node.op}' has no place."
-            )
+            raise error_at(node, f"Each side of a hypothesis is arithmetic, in which '{node.op}' has no place.")
         if isinstance(node, Literal) and not (isinstance(node.value, float) and np.isfinite(node.value)):
             raise error_at(node, "This is not a finite number. Write an unusual name between backticks.")
     slots = {}

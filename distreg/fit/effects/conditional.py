@@ -56,9 +56,7 @@ def conditional_effects(
             grid = grid.assign(effect2__=labels) if len(names) == 1 else grid
         table = pd.concat([grid, summary], axis=1)[quantity.possible(evaluation.rows).ravel()]
         factors = tuple(p.name for p in varying if p.is_factor)
-        found[":".join(names)] = Effect(
-            table.reset_index(drop=True), names, factors, quantity.label, is_surface
-        )
+        found[":".join(names)] = Effect(table.reset_index(drop=True), names, factors, quantity.label, is_surface)
     return found
 
 
@@ -95,9 +93,7 @@ def _named(predictors: Predictors, effects: Any) -> list[list[Predictor]]:
             parts = operands(parse_expression(text), ":")
             names = [part.name if isinstance(part, Name) else str(part) for part in parts]
         if len(names) > 2 or len(set(names)) < len(names):
-            raise ArgumentError(
-                f"An effect has one variable or two, unlike {text!r}. Give a third in conditions=."
-            )
+            raise ArgumentError(f"An effect has one variable or two, unlike {text!r}. Give a third in conditions=.")
         found.append([predictors.get(name, "effects") for name in names])
     return found
 

@@ -47,6 +47,4 @@ def log_density_at_zero(
 
     coefs = minimize(loss, np.array([0.0, -0.5]), jac=True, options={"gtol": 1e-7}).x
     log_total = logsumexp(powers @ coefs) + math.log((edges[1] - edges[0]) * sd)
-    return float(
-        logsumexp(logs) - math.log(draws.size) + coefs @ (-mean / sd) ** np.array([1, 2]) - log_total
-    )
+    return float(logsumexp(logs) - math.log(draws.size) + coefs @ (-mean / sd) ** np.array([1, 2]) - log_total)

@@ -51,9 +51,7 @@ class Axes:
         chosen = {}
         for name, values in (int_conditions or {}).items():
             predictor = predictors.get(name, "int_conditions")
-            given = predictor.chosen(
-                values(predictor.values) if callable(values) else values, "int_conditions"
-            )
+            given = predictor.chosen(values(predictor.values) if callable(values) else values, "int_conditions")
             chosen[name] = list(dict.fromkeys(given)) if predictor.is_factor else sorted(set(given))
         return cls(resolution, chosen)
 
@@ -61,9 +59,7 @@ class Axes:
         """One frame for each variable. The first gets a fine grid, and in a surface the second too."""
         points = self.resolution or (40 if surface else 100)
         return [
-            pd.DataFrame(
-                {p.name: p.column(self.chosen.get(p.name) or (p.few() if i > surface else p.span(points)))}
-            )
+            pd.DataFrame({p.name: p.column(self.chosen.get(p.name) or (p.few() if i > surface else p.span(points)))})
             for i, p in enumerate(varying)
         ]
 

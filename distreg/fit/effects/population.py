@@ -35,9 +35,7 @@ def population_rows(structure: Structure, frame: pd.DataFrame) -> Rows:
     return structure.read(with_columns(frame, dict.fromkeys(grouping, unseen)), outcome=False)
 
 
-def population_means(
-    fit: Posterior, quantity: Quantity, rows: Rows
-) -> Iterator[tuple[slice, slice, np.ndarray]]:
+def population_means(fit: Posterior, quantity: Quantity, rows: Rows) -> Iterator[tuple[slice, slice, np.ndarray]]:
     """Runs of draws (all chains in a row) and of rows, each with its means (draws, rows, categories or 1).
 
     In one row, all the group terms of a predictor add up to one normal number. So the integral has a
@@ -52,9 +50,7 @@ def population_means(
         draws = slice(first, first + _DRAWS_AT_ONCE)
         own = values[draws]
         factors = [
-            (p, cholesky_factors(structure, p, own))
-            for p in structure.layout.populations
-            if p.block is not None
+            (p, cholesky_factors(structure, p, own)) for p in structure.layout.populations if p.block is not None
         ]
         for start in range(0, len(rows), step):
             span = slice(start, start + step)
@@ -63,9 +59,7 @@ def population_means(
             yield draws, span, _integral(quantity, own, part, pars, roots)
 
 
-def _integral(
-    quantity: Quantity, values: np.ndarray, rows: Rows, pars: list[str], roots: np.ndarray
-) -> np.ndarray:
+def _integral(quantity: Quantity, values: np.ndarray, rows: Rows, pars: list[str], roots: np.ndarray) -> np.ndarray:
     """The means (draws, rows, categories or 1), from nodes that move to where the integrand has its mass.
 
     Under a log link, groups far out in the tail make most of the mean. Wherever the centre of mass is more
@@ -124,9 +118,7 @@ def _square_roots(covariances: np.ndarray) -> np.ndarray:
     return axes * np.sqrt(abs(variances))[..., None, :] @ axes.mT
 
 
-def _shifted(
-    structure: Structure, values: np.ndarray, rows: Rows, pars: list[str], shifts: np.ndarray
-) -> Evaluation:
+def _shifted(structure: Structure, values: np.ndarray, rows: Rows, pars: list[str], shifts: np.ndarray) -> Evaluation:
     """Each row once for each node, as a group whose only effects are `shifts` (draws, rows, nodes, pars)."""
     copies = rows.take(np.arange(len(rows)).repeat(shifts.shape[2]))
     codes = np.arange(len(copies))

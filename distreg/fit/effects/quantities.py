@@ -57,9 +57,7 @@ class Quantity:
             )
         if split and categorical is not None and not categorical:
             if family.kind != "ordinal":
-                raise ArgumentError(
-                    "Unordered categories have no mean. Leave categorical= out, or give dpar=."
-                )
+                raise ArgumentError("Unordered categories have no mean. Leave categorical= out, or give dpar=.")
             split = False
         return cls(structure, method, parameter, family.categories if split else ())
 
@@ -93,9 +91,7 @@ class Quantity:
         mean = evaluation.mean()
         if self.categories:
             return mean
-        return (mean @ np.arange(1, mean.shape[-1] + 1) if has_categories(self.structure) else mean)[
-            ..., None
-        ]
+        return (mean @ np.arange(1, mean.shape[-1] + 1) if has_categories(self.structure) else mean)[..., None]
 
     def possible(self, rows: Rows) -> np.ndarray:
         """Of the shape (rows, categories or 1): false for a category outside the row's trees."""

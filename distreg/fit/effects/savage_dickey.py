@@ -130,13 +130,9 @@ def _combination(structure: Structure, claim: Claim, draws: np.ndarray) -> Evide
     try:
         prior = _prior_draws(structure, claim)
     except ArgumentError:
-        return Evidence(
-            note=f"has no evidence ratio, because the prior allows values where it is undefined. {instead}"
-        )
+        return Evidence(note=f"has no evidence ratio, because the prior allows values where it is undefined. {instead}")
     if min((prior < 0).sum(), (prior > 0).sum()) < 100:
-        return Evidence(
-            note=f"has no evidence ratio, because it lies at or beyond the edge of the prior. {instead}"
-        )
+        return Evidence(note=f"has no evidence ratio, because it lies at or beyond the edge of the prior. {instead}")
     scale = min(spread(prior), 2 * float(np.median(abs(prior)))) * (_PRIOR_DRAWS / prior.size) ** 0.2
     coarse, fine = (log_density_at_zero(prior, share * scale) for share in (0.05, 0.0125))
     if abs(coarse - fine) > 0.05 + 5 / math.sqrt(1 + (abs(prior) < 0.0125 * scale).sum()):
@@ -155,9 +151,7 @@ def _prior_draws(structure: Structure, claim: Claim) -> np.ndarray:
         structure = replace(structure, layout=layout)
     total = int(np.clip(_MOST_CELLS // len(layout.names), 20_000, _PRIOR_DRAWS))
     step = min(total, max(1, _CELLS_AT_ONCE // len(layout.names)))
-    return claim(
-        np.vstack([prior_values(structure, step, rng, slots)[:, slots] for _ in range(0, total, step)])
-    )
+    return claim(np.vstack([prior_values(structure, step, rng, slots)[:, slots] for _ in range(0, total, step)]))
 
 
 def _bandwidth(draws: np.ndarray) -> float:

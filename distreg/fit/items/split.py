@@ -29,9 +29,7 @@ class Side:
 
     def is_constant(self, array: np.ndarray) -> np.ndarray:
         """For each column, whether it has one value within each level, but for rounding."""
-        return (np.abs(array - array[self.first][self.codes]) <= 1e-12 * np.abs(array).max(axis=0)).all(
-            axis=0
-        )
+        return (np.abs(array - array[self.first][self.codes]) <= 1e-12 * np.abs(array).max(axis=0)).all(axis=0)
 
     def mean(self, array: np.ndarray) -> np.ndarray:
         means = pd.DataFrame(array).groupby(self.codes).mean().to_numpy(float)

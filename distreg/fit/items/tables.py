@@ -11,9 +11,7 @@ from distreg.fit.tables import labelled_table
 _LABELS = {"alpha": "discrimination", "guess": "guess", "lapse": "lapse"}
 
 
-def person_table(
-    fit: Posterior, *, prob: float = 0.95, robust: bool = False, summary: bool = True
-) -> pd.DataFrame:
+def person_table(fit: Posterior, *, prob: float = 0.95, robust: bool = False, summary: bool = True) -> pd.DataFrame:
     """Each person's ability in an item response model.
 
     The ability is the part of mu that is the same in all of a person's rows and differs between people:
@@ -49,9 +47,7 @@ def person_table(
     return labelled_table(np.concatenate(list(parts.values()), axis=-1), index, prob, robust, summary)
 
 
-def item_table(
-    fit: Posterior, *, prob: float = 0.95, robust: bool = False, summary: bool = True
-) -> pd.DataFrame:
+def item_table(fit: Posterior, *, prob: float = 0.95, robust: bool = False, summary: bool = True) -> pd.DataFrame:
     """Each item's parameters in an item response model, on their natural scales.
 
     mu is ability + ``easiness``, and ``difficulty`` is minus the easiness: the ability at which the curve
@@ -73,9 +69,7 @@ def item_table(
     thresholds = {f"threshold {k + 1}": value - x["mu"] for k, value in enumerate(x.get("thres", ()))}
     counts = x.get("thres_count", np.full(len(split.items.labels), len(thresholds)))
     present = {name: k < counts for k, name in enumerate(thresholds)}
-    easiness = (
-        -sum(thresholds[name] * present[name] for name in thresholds) / counts if thresholds else x["mu"]
-    )
+    easiness = -sum(thresholds[name] * present[name] for name in thresholds) / counts if thresholds else x["mu"]
     parts = {"easiness": easiness, "difficulty": -easiness}
     for name, label in _LABELS.items():
         if name in spec.dpars and (name not in spec.fixed or spec.fixed[name] != spec.dpars[name].fixed):

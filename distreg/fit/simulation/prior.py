@@ -17,9 +17,7 @@ _MOST_PROPOSALS = 2_000_000
 """How many draws of ordered parameters may be rejected before the share that is kept is judged."""
 
 
-def prior_values(
-    structure: Structure, n: int, rng: np.random.Generator, slots: ArrayLike | None = None
-) -> np.ndarray:
+def prior_values(structure: Structure, n: int, rng: np.random.Generator, slots: ArrayLike | None = None) -> np.ndarray:
     """Independent draws from the prior, of shape (n, parameter) in the order of ``layout.names``.
 
     With `slots`, only those columns and the ones that they depend on are drawn. The others hold NaN, and

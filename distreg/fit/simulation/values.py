@@ -44,9 +44,7 @@ def named_values(layout: Layout, values: np.ndarray) -> dict[str, float]:
     return {layout.names[i]: float(values[i]) for i in slots}
 
 
-def given_values(
-    structure: Structure, parameters: Parameters, n: int, rng: np.random.Generator
-) -> np.ndarray:
+def given_values(structure: Structure, parameters: Parameters, n: int, rng: np.random.Generator) -> np.ndarray:
     """`n` rows of the given values, each with its own draw of the group effects that are not given."""
     layout = structure.layout
     given = read_values(layout, parameters)

@@ -60,9 +60,7 @@ def write(path: Path, contents: Contents) -> None:
             file.attrs["distreg_format"] = np.int32(FORMAT_VERSION)
             file.attrs["sha256"] = np.bytes_(_digest({name: array for name, (_, array) in variables.items()}))
             file.dimensions = {
-                dim: size
-                for dims, array in variables.values()
-                for dim, size in zip(dims, array.shape, strict=True)
+                dim: size for dims, array in variables.values() for dim, size in zip(dims, array.shape, strict=True)
             }
             for name, (dims, array) in variables.items():
                 file.create_variable(name, dims, data=array)
@@ -102,9 +100,7 @@ def read(path: Path) -> Contents:
 
 
 def damaged(path: Path, cause: Exception) -> DamagedFileError:
-    return DamagedFileError(
-        f"The fit in {path} is damaged ({cause}). Restore the file, or fit the model again."
-    )
+    return DamagedFileError(f"The fit in {path} is damaged ({cause}). Restore the file, or fit the model again.")
 
 
 _FIXED = ("manifest", "buffer", "parameter", "draws")
@@ -173,6 +169,5 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
     except (OSError, RuntimeError) as error:  # HDF5 reports a full disk as either.
         reason = getattr(error, "strerror", None) or error
         raise FileError(
-            f"The fit cannot be saved to {path}: {reason}. "
-            "Choose a file in a folder that exists and can be written."
+            f"The fit cannot be saved to {path}: {reason}. Choose a file in a folder that exists and can be written."
         ) from error

@@ -141,9 +141,7 @@ def reading(path: Path, through: tuple[type[Exception], ...] = ()) -> Iterator[N
         raise container.damaged(path, error) from error
 
 
-def _structure(
-    contents: Contents, formula: Formula, functions: Functions, families: Mapping[str, Family]
-) -> Structure:
+def _structure(contents: Contents, formula: Formula, functions: Functions, families: Mapping[str, Family]) -> Structure:
     manifest, unpacker = contents.manifest, Unpacker(contents.buffer)
     model, data = manifest["model"], unpacker.frame(manifest["data"])
     spec = Specification(formula, family_from_dict(model["family"], families), functions)
@@ -174,9 +172,7 @@ def _site_names(layout: Layout) -> list[str]:
 def _supplied[T](argument: str, given: Mapping[str, T] | None, needed: list[str]) -> dict[str, T]:
     example = ", ".join(f"{name!r}: ..." for name in needed or ["name"])
     if given is not None and not isinstance(given, Mapping):
-        raise ArgumentError(
-            f"{argument} must be a mapping, as in {argument}={{{example}}}, not {given!r:.80}."
-        )
+        raise ArgumentError(f"{argument} must be a mapping, as in {argument}={{{example}}}, not {given!r:.80}.")
     given = dict(given or {})
     is_usable = callable if argument == "functions" else lambda value: isinstance(value, Family)
     if missing := [name for name in needed if not is_usable(given.get(name))]:

@@ -174,9 +174,7 @@ class _Counts:
             part = values[start : start + step]
             x = replace(Evaluation.of(fit.structure, part), rows=self.rows).family_values()
             shape = (len(part), len(self.rows))
-            shares = np.stack(
-                [np.broadcast_to(p, shape) for p in self.family.forest.probabilities(x)], axis=-1
-            )
+            shares = np.stack([np.broadcast_to(p, shape) for p in self.family.forest.probabilities(x)], axis=-1)
             replicate = np.empty(shares.shape, np.int64)
             for tree in np.unique(self.trees):
                 own = np.flatnonzero(self.trees == tree)

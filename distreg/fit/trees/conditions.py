@@ -44,13 +44,9 @@ def _columns(structure: Structure) -> tuple[list[str], list[str]]:
 def _is_discrete(structure: Structure, column: pd.Series) -> bool:
     if column.dtype.kind not in "if" or column.nunique() <= _FEW_VALUES:
         return True
-    sides = [
-        side for rhs in structure.spec.linear.values() for side in (rhs, *(g.effects for g in rhs.groups))
-    ]
+    sides = [side for rhs in structure.spec.linear.values() for side in (rhs, *(g.effects for g in rhs.groups))]
     factors = [factor for side in sides for term in side.terms for factor in term.factors]
-    levelled: list[Expr] = [
-        factor for factor in factors if isinstance(factor, Call) and factor.name in FACTOR_CALLS
-    ]
+    levelled: list[Expr] = [factor for factor in factors if isinstance(factor, Call) and factor.name in FACTOR_CALLS]
     levelled += [term.expr for side in sides for term in side.monotonic]
     levelled += [term.by for side in sides for term in side.groups if term.by]
     return Name(str(column.name)) in variables(*levelled)
@@ -60,9 +56,7 @@ def observed_conditions(structure: Structure, by: list[str] | None) -> Condition
     predictors, grouping = _columns(structure)
     if unknown := [name for name in by or () if name not in (*predictors, *grouping)]:
         advice = suggestion(unknown[0], [*predictors, *grouping]) or "This model has none: leave `by` out."
-        raise ArgumentError(
-            f"by must name predictors or grouping factors, and {unknown[0]!r} is neither. {advice}"
-        )
+        raise ArgumentError(f"by must name predictors or grouping factors, and {unknown[0]!r} is neither. {advice}")
     people = [name for name in by or () if name in grouping]
     data = select(structure.data, map(Name, [*predictors, *grouping]), drop_missing=False)
     # A pupil's own parameters include the effects of their school.
@@ -93,9 +87,7 @@ def condition_rows(structure: Structure, conditions: pd.DataFrame) -> Rows:
     named = {name for group in groups if set(group).isdisjoint(unnamed) for name in group}
     if partial := [name for name in _columns(structure)[1] if name not in {*named, *unnamed}]:
         whole = next(group for group in groups if partial[0] in group)
-        raise ArgumentError(
-            f"'{partial[0]}' has effects only as part of {':'.join(whole)}. Give all those columns."
-        )
+        raise ArgumentError(f"'{partial[0]}' has effects only as part of {':'.join(whole)}. Give all those columns.")
     frame = structure.data.iloc[np.zeros(len(conditions), int)].reset_index(drop=True)
     for name in conditions:
         frame[name] = conditions[name]

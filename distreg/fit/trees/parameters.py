@@ -75,9 +75,7 @@ def tree_parameters(
     if by is not None and newdata is not None:
         raise ArgumentError("by and newdata both say what the conditions are. Pass only one of them.")
     conditions = (
-        observed_conditions(structure, column_names(by))
-        if newdata is None
-        else given_conditions(structure, newdata)
+        observed_conditions(structure, column_names(by)) if newdata is None else given_conditions(structure, newdata)
     )
     values = np.vstack(list(fit.values))
     names = [structure.spec.canonical(name) for name in family.tree_parameters]
@@ -155,7 +153,5 @@ class _Integrand:
         roots, means = directions * lengths[:, None], []
         for part in np.array_split(np.arange(len(median)), -(-len(median) * len(weights) // _POINTS)):
             shifts = dict(zip(varying, np.moveaxis(roots[part] @ nodes, 1, 0), strict=True))
-            means.append(
-                self.kernel(0, *(inputs[k][part] + shifts.get(k, 0) for k in self.keys))[0] @ weights
-            )
+            means.append(self.kernel(0, *(inputs[k][part] + shifts.get(k, 0) for k in self.keys))[0] @ weights)
         return np.column_stack([median, np.concatenate(means)])

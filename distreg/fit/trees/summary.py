@@ -23,7 +23,5 @@ def summary_lines(fit: Posterior) -> list[str]:
         f"population-level coefficients: {found.n_coefficients}{determined})"
     )
     if found.unidentified:
-        lines.append(
-            f"Not identified: {listing(found.unidentified, 50)}. Their estimates rest on the priors."
-        )
+        lines.append(f"Not identified: {listing(found.unidentified, 50)}. Their estimates rest on the priors.")
     return lines

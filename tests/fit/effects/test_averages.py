@@ -55,16 +55,12 @@ def test_contrasts(fit):
     found = fit.average_effects("f", pairwise=True, comparison="ratio", summary=False)
     assert_allclose(found["high / mid"], high / mid)
     found = fit.average_effects("x", [1, 2.5], by="f", summary=False)
-    assert_allclose(
-        found["mid", "2.5 - 1"], (chances(fit, 2.5) - chances(fit, 1))[:, DATA.f == "mid"].mean(axis=1)
-    )
+    assert_allclose(found["mid", "2.5 - 1"], (chances(fit, 2.5) - chances(fit, 1))[:, DATA.f == "mid"].mean(axis=1))
 
 
 def test_slope(fit):
     p, (b,) = chances(fit), columns(fit, "b_x")
-    assert_allclose(
-        fit.average_effects("x", summary=False)["slope"], (b * p * (1 - p)).mean(axis=1), atol=1e-6
-    )
+    assert_allclose(fit.average_effects("x", summary=False)["slope"], (b * p * (1 - p)).mean(axis=1), atol=1e-6)
 
 
 def test_a_new_group_is_the_same_on_both_sides():
@@ -88,9 +84,7 @@ def test_population_of_correlated_effects_is_lognormal(crossed, monkeypatch):
     fit = made(f"k ~ z + (z | g) {crossed}", "poisson", draws=5)
     a, b, s, t, r = columns(fit, "b_Intercept", "b_z", "sd_g__Intercept", "sd_g__z", "cor_g__Intercept__z")
     z = DATA.z.to_numpy()
-    variance = (
-        s**2 + 2 * r * s * t * z + (t * z) ** 2 + (columns(fit, "sd_h__Intercept")[0] ** 2 if crossed else 0)
-    )
+    variance = s**2 + 2 * r * s * t * z + (t * z) ** 2 + (columns(fit, "sd_h__Intercept")[0] ** 2 if crossed else 0)
     exact = np.exp(a + b * z + variance / 2).mean(axis=1)
     assert_allclose(fit.average_predictions(re_formula="population", summary=False)["k"], exact)
 
@@ -109,8 +103,7 @@ def test_population_of_several_predictors(names, tolerance):
     fit = made(bf(f"y ~ exp({' + '.join(names)})", *parts, nl=True), prior=priors, draws=2)
     sd = dict(zip(names, columns(fit, *(f"sd_g__{name}_Intercept" for name in names)), strict=True))
     variance = sum(s**2 for s in sd.values()) + sum(
-        2 * sd[u] * sd[v] * columns(fit, f"cor_g__{u}_Intercept__{v}_Intercept")[0]
-        for u, v in combinations(names, 2)
+        2 * sd[u] * sd[v] * columns(fit, f"cor_g__{u}_Intercept__{v}_Intercept")[0] for u, v in combinations(names, 2)
     )
     exact = np.exp(sum(columns(fit, *(f"b_{name}_Intercept" for name in names))) + variance / 2)
     assert_allclose(fit.average_predictions(re_formula="population", summary=False), exact, rtol=tolerance)

@@ -33,10 +33,7 @@ def test_defaults_are_brms(fit):
     agrees(effects["x"], draws)
     assert_allclose(effects["x"].se__, stats.median_abs_deviation(draws, scale="normal"))
     assert effects["f"].f.tolist() == ["low", "mid", "high"]
-    both = (
-        np.hstack([0 * a, mid, high])
-        + np.hstack([0 * a, *columns(fit, "b_fmid:x", "b_fhigh:x")]) * DATA.x.mean()
-    )
+    both = np.hstack([0 * a, mid, high]) + np.hstack([0 * a, *columns(fit, "b_fmid:x", "b_fhigh:x")]) * DATA.x.mean()
     agrees(effects["f"], a + b * DATA.x.mean() + both)
     assert {"cond__", "effect1__", "effect2__"} <= set(effects["x:f"])
     assert len(effects["x:f"]) == 300
@@ -100,9 +97,7 @@ def test_one_trial(trials, conditions, n):
 def test_categories(response, family, names):
     fit = made(f"{response} ~ x", family)
     found = fit.conditional_effects(int_conditions={"x": [2]})["x"]
-    scores = [
-        sum(np.multiply(columns(fit, f"b_mu{c}_Intercept", f"b_mu{c}_x"), [[[1]], [[2]]])) for c in names
-    ]
+    scores = [sum(np.multiply(columns(fit, f"b_mu{c}_Intercept", f"b_mu{c}_x"), [[[1]], [[2]]])) for c in names]
     agrees(found, softmax(np.hstack([0 * scores[0], *scores]), axis=1))
     assert found.cats__.tolist()[1:] == names
     with pytest.raises(ArgumentError, match="no mean"):
@@ -155,9 +150,7 @@ def test_smooths_add_up_to_the_predictor():
     smooths = fit.conditional_smooths(resolution=25)
     assert list(smooths) == ["mu: s(x, by = f, k = 4)", "sigma: s(x, z, k = 6)"]
     assert list(fit.conditional_smooths("s(x,z,k=6)", resolution=2)) == list(smooths)[1:]
-    cases = zip(
-        smooths.values(), ("mu", "sigma"), ("b_Intercept", "b_sigma_Intercept"), (75, 625), strict=True
-    )
+    cases = zip(smooths.values(), ("mu", "sigma"), ("b_Intercept", "b_sigma_Intercept"), (75, 625), strict=True)
     for found, dpar, intercept, size in cases:
         grid = pd.DataFrame({"z": 0.0, "f": "low", **found})
         whole = fit.posterior_linpred(grid, dpar=dpar).to_numpy().reshape(-1, size)

@@ -62,9 +62,7 @@ def test_exact_conjugate_bayes_factors():
 
     both = data[["z", "yes"]].to_numpy()
     # Given that two standard normals are equal, their common value has the variance 1/2.
-    exact = np.array([evidence(both[:, 1:]), evidence(both.sum(axis=1, keepdims=True) / 2**0.5)]) / evidence(
-        both
-    )
+    exact = np.array([evidence(both[:, 1:]), evidence(both.sum(axis=1, keepdims=True) / 2**0.5)]) / evidence(both)
     found = fit.hypothesis(["z = 0", "z == yes"])
     assert_allclose(found["Evid.Ratio"], exact, rtol=0.1)
     assert_allclose(found["Post.Prob"], exact / (1 + exact), rtol=0.1)
@@ -78,13 +76,9 @@ def test_one_parameter_however_it_is_written(text, centre):
     assert_allclose(ratio(fit, text), posterior.pdf(0) / stats.cauchy(0, 2).pdf(0), rtol=0.02)
 
 
-@pytest.mark.parametrize(
-    "posterior", [stats.halfnorm(0, 0.3), stats.expon(0, 0.2), stats.truncnorm(-1.5, 9, 0.3, 0.2)]
-)
+@pytest.mark.parametrize("posterior", [stats.halfnorm(0, 0.3), stats.expon(0, 0.2), stats.truncnorm(-1.5, 9, 0.3, 0.2)])
 def test_at_a_bound(posterior):
-    fit = made(
-        "y ~ (1 | g)", prior=prior("normal(0, 1)", class_="sd"), draws=DRAWS, sd_g__Intercept=ideal(posterior)
-    )
+    fit = made("y ~ (1 | g)", prior=prior("normal(0, 1)", class_="sd"), draws=DRAWS, sd_g__Intercept=ideal(posterior))
     found = fit.hypothesis("Intercept = 0", "sd", "g").iloc[0]
     assert_allclose(found["Evid.Ratio"], posterior.pdf(1e-12) / stats.halfnorm.pdf(0), rtol=0.03)
     assert not found["Star"]
@@ -109,9 +103,7 @@ def test_an_intercept_at_zero_has_the_slopes_prior_too():
 def test_ordered_thresholds_have_the_prior_of_order_statistics():
     posterior = stats.norm(-0.8, 0.3)
     given = {"b_Intercept[1]": ideal(posterior)}
-    fit = made(
-        "rating ~ (1 | g)", "cumulative", prior("normal(0, 1)", class_="Intercept"), draws=DRAWS, **given
-    )
+    fit = made("rating ~ (1 | g)", "cumulative", prior("normal(0, 1)", class_="Intercept"), draws=DRAWS, **given)
     exact = posterior.pdf(-1) / (2 * stats.norm.pdf(-1) * stats.norm.sf(-1))
     assert_allclose(ratio(fit, "Intercept[1] = -1"), exact, rtol=0.03)
 
