@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.studies import NAMING
 from distreg import Family, bf, mpt
 from distreg.formula import Formula
 
@@ -10,15 +11,7 @@ from distreg.formula import Formula
 def crossed_tree(seed: int) -> tuple[Formula, pd.DataFrame, Family]:
     """70 people name 120 pictures. Each of the tree's four parameters varies by both, with correlations of 0.3."""
     rng = np.random.default_rng(seed)
-    family = mpt(
-        {
-            "NR": "1 - a",
-            "Neologism": "a*(1-t)*(1-f)*(1-c) + a*t*(1-f)*(1-c)",
-            "Formal": "a*(1-t)*(1-f)*c + a*t*(1-f)*c",
-            "Mixed": "a*(1-t)*f",
-            "Correct": "a*t*f",
-        }
-    )
+    family = mpt(NAMING)
     person, item = np.divmod(np.arange(70 * 120), 120)
     root = np.linalg.cholesky(0.3 + 0.7 * np.eye(4))
     people, items = (sd * rng.standard_normal((n, 4)) @ root.T for n, sd in ((70, 0.8), (120, 0.5)))

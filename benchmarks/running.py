@@ -5,7 +5,6 @@ import json
 import math
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -15,6 +14,8 @@ from dataclasses import asdict, dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import mkdtemp
+
+import psutil
 
 from benchmarks.jobs import Job, Result, timed_study
 from benchmarks.studies import PRIMER
@@ -100,8 +101,17 @@ class Runner:
                     log.write(f"\n== {tool}: {task.name}\n")
                     yield follow(process, limit, log.write)
             finally:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                end(process.pid)
+
+
+def end(pid: int) -> None:
+    """Kill a process and all below it. CmdStan's chains leave their process group, and would slow the next job."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        root = psutil.Process(pid)
+        root.suspend()  # So that it starts no more.
+        for process in [*root.children(recursive=True), root]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def follow(process: subprocess.Popen[str], limit: float, write: Callable[[str], object]) -> Result:
@@ -110,8 +120,7 @@ def follow(process: subprocess.Popen[str], limit: float, write: Callable[[str], 
 
     def stop(pid: int, start: float) -> None:
         stopped.update(seconds=time.perf_counter() - start, stopped=True)
-        with contextlib.suppress(ProcessLookupError):
-            (os.killpg if pid == process.pid else os.kill)(pid, signal.SIGKILL)
+        end(pid)
 
     try:
         for line in process.stdout:

@@ -84,7 +84,7 @@ def extend_effects(
             if not allow_new_levels:
                 raise DataError(
                     f"The fit has not seen these levels of {block.group.name}: {listing(built[b].new_levels)}. Pass "
-                    'allow_new_levels=True to draw effects for them, or re_formula="NA" to predict without group effects.'
+                    'allow_new_levels=True to draw effects for them, or re_formula="NA" to leave out group effects.'
                 )
             seed = seeds.setdefault(block.group.name, int(rng.integers(2**63)))
             source = rng if sample_new_levels == "gaussian" else np.random.default_rng(seed)
