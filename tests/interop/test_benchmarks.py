@@ -8,7 +8,7 @@ import pytest
 from benchmarks import frames, ours, studies, table
 from benchmarks.__main__ import main
 from benchmarks.jobs import JOBS
-from benchmarks.running import ROOT, follow
+from benchmarks.running import ROOT, end, follow
 from benchmarks.worker import Task
 
 JOB = {job.name: job for job in JOBS}
@@ -59,6 +59,19 @@ def test_a_task_is_stopped_at_its_limit_and_not_before():
     assert run("time.sleep(600)", 0.05)["stopped"]
     assert set(run("pass", 600)) == {"seconds", "memory"}
     assert "failed" in run("raise SystemExit", math.inf)
+
+
+def test_ending_a_task_ends_what_it_started_in_another_session():
+    code = (
+        "import subprocess, sys\n"
+        "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'], start_new_session=True)\n"
+        "print(child.pid, flush=True)\n"
+        "child.wait()"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as process:
+        assert int(process.stdout.readline())
+        end(process.pid)
+        assert process.communicate(timeout=30)[0] == ""  # The pipe closes only when the child has gone too.
 
 
 def test_jobs_are_chosen_by_name_and_group(capsys):
