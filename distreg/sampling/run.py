@@ -55,7 +55,7 @@ class _Sampler:
             values = np.tile(tuned.density.values(tuned.center), (settings.chains, draws, 1))
             return self._judged(values, {name: np.zeros(values.shape[:2]) for name in STATISTICS.values()}, 0)
 
-        starts = np.array([tuned.scatter(self.rng, 1.0) for _ in range(settings.chains)])
+        starts = np.array([tuned.scatter(self.rng) for _ in range(settings.chains)])
         first = settings.target_accept or _ACCEPTANCE[0]
         ladder = [first, *(rate for rate in _ACCEPTANCE[1:] if rate > first)]
         for attempt, accept in enumerate(ladder):

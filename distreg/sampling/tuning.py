@@ -37,12 +37,13 @@ class Tuned:
     def center(self) -> np.ndarray:
         return self.points.mean(axis=0)
 
-    def scatter(self, rng: np.random.Generator, width: float) -> np.ndarray:
-        """A typical point plus `width` SDs of noise, or less where that would make it absurdly unlikely."""
+    def scatter(self, rng: np.random.Generator) -> np.ndarray:
+        """A typical point plus one SD of noise, or less where that would make it absurdly unlikely."""
         anchor, gradient = rng.choice(self.points), self.density.compiled.gradient
-        lowest = gradient(anchor)[0] - 10 - 2 * width**2 * anchor.size
-        for size in width * 0.7 ** np.arange(20):
-            point = anchor + size * self.points.std(axis=0) * rng.standard_normal(anchor.size)
+        lowest = gradient(anchor)[0] - 10 - 2 * anchor.size
+        sd = self.points.std(axis=0)
+        for size in 0.7 ** np.arange(20):
+            point = anchor + size * sd * rng.standard_normal(anchor.size)
             value, slope = gradient(point)
             if value > lowest and np.isfinite(slope).all():
                 return point

@@ -5,17 +5,11 @@ import pandas as pd
 from pytensor.compile.mode import Mode
 
 from distreg import Model, bf, brmsfamily, datasets, mixture, mpt, prior
+from tests.families.mpt.trees import NAMING
 
 INTERPRETED = Mode(linker="py", optimizer=None)
 """Runs a graph as it stands, with nothing to compile."""
 
-NAMING = {
-    "NR": "1 - a",
-    "Neologism": "a*(1-t)*(1-f)*(1-c) + a*t*(1-f)*(1-c)",
-    "Formal": "a*(1-t)*(1-f)*c + a*t*(1-f)*c",
-    "Mixed": "a*(1-t)*f",
-    "Correct": "a*t*f",
-}
 WIENER = brmsfamily("wiener", link_bs="log", link_ndt="log")
 
 

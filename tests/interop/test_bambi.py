@@ -14,7 +14,8 @@ from benchmarks.studies import FAMILIES
 from distreg import DataError, DistregError, Model, bf, brmsfamily, datasets, irt, mixture, mpt, prior
 from distreg.fit.evaluation import Evaluation
 from distreg.sampling.tuning import Tuner
-from tests.interop.cases import CASES, INTERPRETED, NAMING, WIENER, model, small
+from tests.families.mpt.trees import NAMING
+from tests.interop.cases import CASES, INTERPRETED, WIENER, model, small
 from tests.rotation import arguments
 
 pytest.importorskip("bambi")
@@ -89,7 +90,7 @@ def check_same_posterior(ours):
     exported.build()
     graph, tuned = exported.backend.model, Tuner(ours.structure).from_scratch()
     dim, rng = tuned.center.size, np.random.default_rng(0)
-    points = np.array([tuned.scatter(rng, 1.0) for _ in range(3)])
+    points = np.array([tuned.scatter(rng) for _ in range(3)])
     steps = np.concatenate([np.zeros((1, dim)), np.eye(dim), -np.eye(dim)]) * 1e-5
     values = tuned.density.values(points[:, None] + steps)
     natural = {rv: pt.constant(in_bambis_terms(rv.name, exported, names, values)) for rv in graph.free_RVs}
@@ -155,7 +156,7 @@ def test_bambi_predicts_and_scores_rows(name):
     exported, names = ours.to_bambi(), ours.structure.layout.names
     exported.build()
     graph, tuned, rng = exported.backend.model, Tuner(ours.structure).from_scratch(), np.random.default_rng(0)
-    values = tuned.density.values(np.array([[tuned.scatter(rng, 1.0) for _ in range(3)]] * 2))
+    values = tuned.density.values(np.array([[tuned.scatter(rng) for _ in range(3)]] * 2))
     variables = {}
     for variable in {rv.name for rv in graph.unobserved_RVs} - set(exported.conditional_parameters):
         draws = in_bambis_terms(variable, exported, names, values)
